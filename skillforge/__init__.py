@@ -1,0 +1,1 @@
+"""skillforge: a git-backed skill library for AI agents."""

@@ -1,0 +1,110 @@
+"""`config.toml`: this machine's settings. `[agents.NAME]` overrides any of them for one agent."""
+
+import re
+import tomllib
+from typing import Any
+
+from skillforge.core.errors import SkillforgeError, unknown
+from skillforge.core.files import write_atomically
+from skillforge.core.home import Home
+from skillforge.core.settings import SETTINGS
+from skillforge.core.settings.setting import Setting, Value
+
+
+class Config:
+    """The settings as one agent sees them, read when this is made."""
+
+    def __init__(self, home: Home, agent: str) -> None:
+        self._path = home.config
+        self._agent = agent
+        try:
+            self._document = tomllib.loads(_read(home))
+        except tomllib.TOMLDecodeError as error:
+            raise _invalid(home, error) from error
+
+    def __getitem__(self, key: str) -> Any:
+        setting = _setting(key)
+        for path in (["agents", self._agent, *key.split(".")], key.split(".")):
+            value: Any = self._document
+            for part in path:
+                value = value.get(part) if isinstance(value, dict) else None
+            if value is not None:
+                try:
+                    return setting.check(value)
+                except SkillforgeError as error:
+                    raise SkillforgeError(error.message, f"Correct it in {self._path}.") from error
+        return setting.default
+
+    def unknown_keys(self) -> list[str]:
+        """Keys in the file that mean nothing, most likely misspelt."""
+        shared = {key: value for key, value in self._document.items() if key != "agents"}
+        agents = self._document.get("agents")
+        tables = [shared, *agents.values()] if isinstance(agents, dict) else [self._document]
+        return [key for table in tables for key in _dotted(table) if key not in SETTINGS]
+
+
+def set_value(home: Home, key: str, value: Value | None, agent: str | None = None) -> None:
+    """Set a key, or unset it with None, keeping the file's comments. Text is parsed as the key's type."""
+    import tomlkit
+    from filelock import FileLock
+    from tomlkit.exceptions import TOMLKitError
+
+    setting = _setting(key)
+    if value is not None:
+        value = setting.parse(value) if isinstance(value, str) else setting.check(value)
+        _refuse_credentials(key, value)
+    home.create()
+    with FileLock(home.root / "config.lock"):
+        try:
+            document = tomlkit.parse(_read(home))
+        except TOMLKitError as error:
+            raise _invalid(home, error) from error
+        *tables, leaf = (["agents", agent] if agent else []) + key.split(".")
+        table: Any = document
+        for name in tables:
+            if name not in table:
+                table[name] = tomlkit.table(is_super_table=name != tables[-1])
+            table = table[name]
+            if not isinstance(table, dict):
+                raise SkillforgeError(f"'{name}' in {home.config} must be a table.", f"Write it as [{name}].")
+        if value is None:
+            table.pop(leaf, None)
+        else:
+            table[leaf] = value
+        write_atomically(home.config, tomlkit.dumps(document).encode())
+
+
+def _refuse_credentials(key: str, value: Value) -> None:
+    from skillforge.core.redact import find_secrets
+
+    names_a_variable = key.endswith("_env")
+    if find_secrets(str(value)) or (names_a_variable and not re.fullmatch(r"([A-Za-z_]\w*)?", str(value))):
+        raise SkillforgeError(
+            f"The value for {key} looks like a credential, and config.toml never holds one.",
+            "Export the key in an environment variable, and put that variable's name in model.api_key_env.",
+        )
+
+
+def _setting(key: str) -> Setting:
+    if key not in SETTINGS:
+        raise unknown("setting", key, list(SETTINGS), "skillforge config list")
+    return SETTINGS[key]
+
+
+def _read(home: Home) -> str:
+    try:
+        return home.config.read_bytes().decode("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError as error:
+        raise SkillforgeError(f"{home.config} is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+def _invalid(home: Home, error: Exception) -> SkillforgeError:
+    return SkillforgeError(f"{home.config} is not valid TOML: {error}.", "Correct that line.")
+
+
+def _dotted(table: Any, prefix: str = "") -> list[str]:
+    if not isinstance(table, dict):
+        return [prefix.rstrip(".")]
+    return [key for name, value in table.items() for key in _dotted(value, f"{prefix}{name}.")]

@@ -1,0 +1,21 @@
+"""Where things are in `$SKILLFORGE_HOME`."""
+
+import os
+from pathlib import Path
+
+
+class Home:
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root or os.environ.get("SKILLFORGE_HOME") or "~/.skillforge").expanduser().absolute()
+        self.config = self.root / "config.toml"
+        self.state = self.root / "state.db"
+        self.repository = self.root / "library.git"
+        self.agents = self.root / "agents"
+        # Everything under here can be deleted and is rebuilt.
+        self.cache = self.root / "cache"
+
+    def worktree(self, agent: str) -> Path:
+        return self.agents / agent
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
