@@ -2,4 +2,7 @@
 
 from skillforge.core.settings import library, model, observe, stalls
 
-SETTINGS = {setting.key: setting for area in (library, observe, model, stalls) for setting in area.SETTINGS}
+SETTINGS = {
+    setting.key: setting
+    for setting in (*library.SETTINGS, *observe.SETTINGS, *model.SETTINGS, *stalls.SETTINGS)
+}

@@ -27,7 +27,8 @@ class Setting(NamedTuple):
         kind = type(self.default)
         if kind is float and type(value) is int:
             value = float(value)
-        if type(value) is not kind or (kind is list and not all(isinstance(item, str) for item in value)):
+        mixed = isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        if mixed or not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
             raise SkillforgeError(f"{self.key} must be {_KINDS[kind]}, not {value!r}.")
         if self.choices and value not in self.choices:
             raise SkillforgeError(f"{self.key} must be one of {', '.join(self.choices)}, not {value!r}.")
