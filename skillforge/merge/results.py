@@ -1,0 +1,44 @@
+"""What a merge returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from skillforge.core.files import Folder
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """One place where the sides disagree. `prose` is false for code, frontmatter and non-Markdown."""
+
+    base: str
+    ours: str
+    theirs: str
+    prose: bool = False
+
+
+@dataclass(frozen=True)
+class TextMerge:
+    """`text` has git's conflict markers unless `clean`. `review` names what took more than a line merge."""
+
+    text: str
+    clean: bool = True
+    review: list[str] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FolderMerge:
+    """`files` never has markers: a path in `conflicts` keeps ours, and its marked-up text is in `marked`."""
+
+    files: Folder
+    conflicts: dict[str, str] = field(default_factory=dict)
+    marked: Folder = field(default_factory=dict)
+    review: list[str] = field(default_factory=list)
+
+    @property
+    def clean(self) -> bool:
+        return not self.conflicts
+
+
+# Proposes the text that settles a conflict, or None.
+Resolver = Callable[[Conflict], str | None]
