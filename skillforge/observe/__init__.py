@@ -1,0 +1,1 @@
+"""What agents did, read from their transcripts at no model cost: turns, signals and skill metrics."""

@@ -1,0 +1,88 @@
+"""A turn: one prompt and all that the agent did about it, the same whichever host wrote it down.
+
+Times are seconds since the epoch, or None where the transcript gives none.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+# A prompt that holds this is skillforge's own call to a model, and its conversation is never observed.
+MODEL_CALL_MARKER = "[skillforge-model-call]"
+
+ErrorClass = Literal["transient", "setup", "real"]
+# "denied" (by the user, a rule or a hook) and "unfinished" (no result came) are not errors.
+Outcome = Literal["ok", "transient", "setup", "real", "denied", "unfinished"]
+
+
+@dataclass(slots=True)
+class Call:
+    """A tool call with its result."""
+
+    name: str
+    arguments: dict[str, Any]
+    output: str = ""
+    outcome: Outcome = "unfinished"
+    exit_code: int | None = None
+    time: float | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "ok"
+
+    @property
+    def error(self) -> ErrorClass | None:
+        return self.outcome if self.outcome in ("transient", "setup", "real") else None
+
+    @property
+    def command(self) -> str:
+        """The command line, if this is a shell call."""
+        command = self.arguments.get("command") or self.arguments.get("cmd")
+        if isinstance(command, list):
+            words = [str(word) for word in command]
+            return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+        return command if isinstance(command, str) else ""
+
+
+@dataclass(slots=True)
+class Note:
+    """Anything in a turn but a tool call. `text` is the assistant's words; `model_error` its API failing."""
+
+    kind: Literal["text", "compaction", "interrupt", "model_error"]
+    text: str = ""
+    time: float | None = None
+
+
+Event = Call | Note
+
+
+@dataclass(slots=True)
+class Turn:
+    id: str  # the same in every copy that a fork, resume or compaction makes
+    conversation: str
+    host: str
+    prompt: str  # the human's words; empty when `human` is false
+    time: float | None = None
+    cwd: str = ""
+    human: bool = True  # false for a subagent's or scheduled job's work, and for work before any prompt
+    events: list[Event] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    offered: list[str] = field(default_factory=list)  # skills that the host listed to the model, if it says
+    signals: list[str] = field(default_factory=list)
+    score: float = 0.0
+
+    @property
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
+
+    @property
+    def errors(self) -> list[ErrorClass]:
+        """The class of each failed call, in order."""
+        return [error for call in self.calls if (error := call.error)]
+
+    @property
+    def interrupted(self) -> bool:
+        return any(isinstance(event, Note) and event.kind == "interrupt" for event in self.events)
+
+    @property
+    def correction(self) -> bool:
+        return "user_correction" in self.signals
