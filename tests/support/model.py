@@ -1,0 +1,169 @@
+"""A scripted OpenAI-compatible server on loopback.
+
+    with ScriptedModel({"facts": []}, BAD_ANSWERS["429"]) as server:
+        server.configure(home)
+        ...
+        assert "fiscal year" in server.requests[0].user
+
+A reply is a dict or list (answered as JSON), a text (answered as it is), a `Reply`, or a function
+from the `Request` to one of these. Queued replies are used once each; then `always` answers.
+"""
+
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from skillforge.core.config import set_value
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    headers: dict  # names in lower case
+    body: dict
+
+    @property
+    def system(self):
+        return self._said_by("system")
+
+    @property
+    def user(self):
+        return self._said_by("user")
+
+    @property
+    def prompt(self):
+        return f"{self.system}\n{self.user}"
+
+    def _said_by(self, role):
+        return "\n".join(m["content"] for m in self.body.get("messages", []) if m["role"] == role)
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: str | None = None
+    refusal: str | None = None
+    finish_reason: str = "stop"
+    usage: tuple[int, int] | None = None  # by default, a token for every four characters
+    status: int = 200
+    raw: str | None = None  # the whole HTTP body, in place of a completion
+    content_type: str = "application/json"
+    delay: float = 0  # seconds before the first byte
+    trickle: float = 0  # seconds between bytes
+
+    def body(self, request):
+        if self.raw is not None:
+            return self.raw.encode()
+        read, written = self.usage or (len(request.prompt) // 4, len(self.content or "") // 4 + 1)
+        message = {"role": "assistant", "content": self.content, "refusal": self.refusal}
+        completion = {
+            "object": "chat.completion",
+            "model": request.body.get("model"),
+            "choices": [{"index": 0, "message": message, "finish_reason": self.finish_reason}],
+            "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        }
+        return json.dumps(completion).encode()
+
+
+def http_error(status, message):
+    return Reply(status=status, raw=json.dumps({"error": {"message": message}}))
+
+
+def fenced(answer):
+    return Reply(f"Here it is:\n\n```json\n{json.dumps(answer, indent=2)}\n```\n")
+
+
+# Each ends in a ModelError. The first two last until `model.timeout`, so set that low.
+BAD_ANSWERS = {
+    "timeout": Reply("{}", delay=3600),
+    "trickle": Reply("{}" + " " * 100_000, trickle=0.02),
+    "429": http_error(429, "Rate limit reached."),
+    "500": http_error(500, "The server had an error."),
+    "html": Reply(raw="<html><body>Sign in to the network</body></html>", content_type="text/html"),
+    "refusal": Reply(refusal="I can't help with that."),
+    "prose": Reply("I'm sorry, but I can't help with that."),
+    "empty": Reply(""),
+    "truncated": Reply('{"facts": [{"text": "The fiscal', finish_reason="length"),
+    "fenced and truncated": Reply('```json\n{"facts": [{"text": "The fiscal'),
+    "wrong shape": Reply('["facts", "skills"]'),
+}
+
+
+class ScriptedModel:
+    """`requests` records each POST. `pages` maps a path to what a GET of it answers."""
+
+    def __init__(self, *replies, always=None, name="scripted"):
+        self.name = name
+        self.always = always
+        self.requests = []
+        self.pages = {"/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]}}
+        self._replies = deque(replies)
+        self._stopped = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.script = self
+        self.address = f"http://127.0.0.1:{self._server.server_port}"
+        self.base_url = f"{self.address}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopped.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def queue(self, *replies):
+        self._replies.extend(replies)
+
+    def configure(self, home, timeout=30, agent=None):
+        """Make this server the model in that home's config.toml."""
+        set_value(home, "model.base_url", self.base_url, agent)
+        set_value(home, "model.name", self.name, agent)
+        set_value(home, "model.timeout", timeout, agent)
+
+    def _answer(self, request):
+        self.requests.append(request)
+        try:
+            reply = self._replies.popleft()
+        except IndexError:
+            reply = http_error(500, "The script has no reply left.") if self.always is None else self.always
+        if callable(reply):
+            reply = reply(request)
+        if isinstance(reply, Reply):
+            return reply
+        return Reply(reply if isinstance(reply, str) else json.dumps(reply))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        page = self.server.script.pages.get(self.path, http_error(404, "No such page."))
+        self._send(page if isinstance(page, Reply) else Reply(raw=json.dumps(page)), self._request({}))
+
+    def do_POST(self):
+        request = self._request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self._send(self.server.script._answer(request), request)
+
+    def _request(self, body):
+        return Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+
+    def _send(self, reply, request):
+        stopped = self.server.script._stopped
+        if stopped.wait(reply.delay):
+            return
+        body = reply.body(request)
+        with suppress(ConnectionError):  # the client gave up, as it should
+            self.send_response(reply.status)
+            self.send_header("Content-Type", reply.content_type)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            step = 1 if reply.trickle else len(body) + 1
+            for start in range(0, len(body), step):
+                self.wfile.write(body[start : start + step])
+                if stopped.wait(reply.trickle):
+                    return
+
+    def log_message(self, *_):
+        """Keep the tests' output clean."""
