@@ -1,0 +1,16 @@
+"""Asking a language model for JSON, within a time limit and a daily budget."""
+
+from skillforge.model.backend import ModelError
+from skillforge.model.budget import Budget, BudgetError, Spending
+from skillforge.model.client import MARKER, Model, find_model, require_model
+
+__all__ = [
+    "MARKER",
+    "Budget",
+    "BudgetError",
+    "Model",
+    "ModelError",
+    "Spending",
+    "find_model",
+    "require_model",
+]

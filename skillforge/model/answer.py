@@ -1,0 +1,38 @@
+"""From what a model wrote to a JSON object."""
+
+import re
+from typing import Any
+
+from skillforge.model.backend import Completion, ModelError, excerpt
+
+RETRY_HINT = "Try again; if it keeps happening, choose a stronger model."
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+# A JSON string cannot hold a raw line break, so a fence at the start of a line is never inside one.
+_FENCE = re.compile(r"^[ \t]*```(?:json)?", re.MULTILINE | re.IGNORECASE)
+
+
+def json_object(completion: Completion, model: str) -> dict[str, Any]:
+    """Unwraps one code fence, but never repairs JSON or picks it out of prose: that would be a guess."""
+    from pydantic_core import from_json
+
+    if completion.refused:
+        raise ModelError(f"{model} refused to answer: {excerpt(completion.text) or 'no reason given'}")
+    if completion.cut_off:
+        raise ModelError(
+            f"The answer from {model} was cut off at its length limit.",
+            "Raise model.answer_tokens, and model.context_tokens if the model holds more.",
+        )
+    text = _THINKING.sub("", completion.text)
+    parts = _FENCE.split(text)
+    if len(parts) in (2, 3):
+        text = parts[1].strip().removesuffix("```")
+    if not text.strip():
+        raise ModelError(f"The answer from {model} was empty.", RETRY_HINT)
+    try:
+        answer = from_json(text.encode("utf-8", "replace"), allow_inf_nan=False)
+    except ValueError as error:
+        fault = "is truncated JSON" if str(error).startswith("EOF") else "is not valid JSON"
+        raise ModelError(f"The answer from {model} {fault}: {excerpt(text)}", RETRY_HINT) from error
+    if not isinstance(answer, dict):
+        raise ModelError(f"The answer from {model} is not a JSON object: {excerpt(text)}", RETRY_HINT)
+    return answer

@@ -1,0 +1,133 @@
+"""The one way to ask a model: redacted, marked, budgeted and checked."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from skillforge.core.config import Config
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import redact
+from skillforge.model.answer import RETRY_HINT, json_object
+from skillforge.model.backend import Backend, ModelError, NotServedError, Question, Usage, excerpt
+from skillforge.model.budget import Budget
+from skillforge.model.command import Command
+from skillforge.model.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Shape = TypeVar("Shape", bound="BaseModel")
+
+# A host may log our prompt as a conversation; readers skip any that carries this.
+MARKER = "[skillforge-model-call]"
+
+
+class Model:
+    """Every failure of a call is a `ModelError`. Nothing is retried, and no other model stands in."""
+
+    def __init__(self, settings: Config | Mapping[str, Any], budget: Budget) -> None:
+        self._backend = _backend(settings)
+        self._seconds: float = settings["model.timeout"]
+        self.budget = budget
+        self.name = self._backend.name
+        self.context_tokens: int = settings["model.context_tokens"] or self._backend.default_context
+        quarter = min(self.context_tokens, budget.token_cap) // 4
+        self._answer_tokens: int = min(settings["model.answer_tokens"], quarter)
+
+    def count_tokens(self, text: str) -> int:
+        return self._backend.count_tokens(text)
+
+    def room(self, system: str, shape: "type[BaseModel]") -> int:
+        """The tokens that a user prompt may have, to fit both the context and a whole day's budget."""
+        fixed = self._read_tokens(self._question(system, "", shape)) + self._answer_tokens
+        return max(0, min(self.context_tokens, self.budget.token_cap) - fixed)
+
+    def ask(self, system: str, user: str, shape: type[Shape]) -> Shape:
+        from pydantic import ValidationError
+
+        answer = self.ask_json(system, user, shape)
+        try:
+            return shape.model_validate(answer)
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = excerpt(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+            raise ModelError(
+                f"The answer from {self.name} has the wrong shape ({fault}).", RETRY_HINT
+            ) from error
+
+    def ask_json(self, system: str, user: str, shape: "type[BaseModel]") -> dict[str, Any]:
+        """Sends the shape's schema, but returns any JSON object, for checking item by item."""
+        question = self._question(system, user, shape)
+        read = self._read_tokens(question)
+        # Checked here because Ollama silently drops what does not fit.
+        if read + self._answer_tokens > self.context_tokens:
+            raise ModelError(
+                f"A prompt of about {read:,} tokens and its answer do not fit "
+                f"in the {self.context_tokens:,}-token context of {self.name}.",
+                "Set model.context_tokens if the model holds more.",
+            )
+        reservation = self.budget.reserve(self.name, Usage(read, self._answer_tokens))
+        try:
+            completion = self._backend.complete(question, self._seconds)
+        except NotServedError:
+            self.budget.settle(reservation, Usage(0, 0))
+            raise
+        self.budget.settle(reservation, completion.usage or Usage(read, self.count_tokens(completion.text)))
+        return json_object(completion, self.name)
+
+    def _question(self, system: str, user: str, shape: "type[BaseModel]") -> Question:
+        # The schema is in the prompt too: local servers constrain the output by it but never show it.
+        schema = shape.model_json_schema()
+        compact = json.dumps(_untitled(schema), ensure_ascii=False, separators=(",", ":"))
+        system = f"{system}\n\nAnswer with one JSON object and nothing else. Its schema: {compact}"
+        return Question(_outgoing(system), _outgoing(user), schema, self._answer_tokens)
+
+    def _read_tokens(self, question: Question) -> int:
+        prompts = self.count_tokens(question.system) + self.count_tokens(question.user)
+        return prompts + self._backend.added_tokens
+
+
+def find_model(config: Config, budget: Budget) -> Model | None:
+    """None when no model is set. One that is set wrongly is an error."""
+    is_set = any(config[f"model.{key}"] for key in ("command", "base_url", "name"))
+    return Model(config, budget) if is_set else None
+
+
+def require_model(config: Config, budget: Budget) -> Model:
+    model = find_model(config, budget)
+    if model is None:
+        raise SkillforgeError(
+            "No model is set.",
+            "Run `skillforge init`, or use `skillforge config set` for model.base_url and model.name, "
+            "or for model.command (`claude` and `codex` use your login).",
+        )
+    return model
+
+
+def _backend(settings: Config | Mapping[str, Any]) -> Backend:
+    command, base_url, name = (settings[f"model.{key}"].strip() for key in ("command", "base_url", "name"))
+    if command and base_url:
+        raise SkillforgeError(
+            "Both model.command and model.base_url are set, so it is unclear where transcripts may go.",
+            "Clear one, as in `skillforge config set model.command ''`.",
+        )
+    if command:
+        return Command(command, name)
+    if not (base_url and name):
+        raise SkillforgeError(
+            f"{'model.name' if base_url else 'model.base_url'} is not set.",
+            "An endpoint needs both model.base_url and model.name; `skillforge config set` sets them.",
+        )
+    return Endpoint(base_url, name, settings["model.api_key_env"])
+
+
+def _outgoing(text: str) -> str:
+    """Transcripts can hold lone surrogates, which no request can carry."""
+    return f"{MARKER}\n{redact(text)}".encode("utf-8", "replace").decode()
+
+
+def _untitled(schema: Any) -> Any:
+    """pydantic repeats each field's name as a title, which only uses up a small model's context."""
+    if not isinstance(schema, dict):
+        return schema
+    return {k: _untitled(v) for k, v in schema.items() if not (k == "title" and isinstance(v, str))}

@@ -1,0 +1,176 @@
+"""A model behind an OpenAI-compatible endpoint."""
+
+import json
+import os
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import MASK
+from skillforge.model.backend import (
+    DEFAULT_CONTEXT,
+    Completion,
+    ModelError,
+    NotServedError,
+    Question,
+    Usage,
+    excerpt,
+    timed_out,
+)
+from skillforge.model.deadline import within
+from skillforge.model.tokens import estimate_tokens, exact_tokens, openai_encoding
+
+if TYPE_CHECKING:
+    from openai import APIStatusError, OpenAI
+
+OLLAMA_PORT = 11434
+OLLAMA_CONTEXT = 4096  # its smallest default; it cannot be raised or read through this API
+_KEY_HINT = "Check the key in the variable that model.api_key_env names."
+_HINTS = {
+    400: "If the prompt was too long, set model.context_tokens to what the model holds.",
+    401: _KEY_HINT,
+    403: _KEY_HINT,
+    404: "Check model.name, and that model.base_url is the API's root, which usually ends in /v1.",
+    429: "The provider's rate limit or quota was reached. Try again later.",
+}
+
+
+class Endpoint:
+    added_tokens = 50  # the chat template
+
+    def __init__(self, base_url: str, name: str, key_variable: str) -> None:
+        try:
+            url = urlsplit(base_url)
+            if url.scheme not in ("http", "https") or not url.hostname or not base_url.isprintable():
+                raise ValueError("it must start with http:// or https:// and a host")
+            self.default_context = OLLAMA_CONTEXT if url.port == OLLAMA_PORT else DEFAULT_CONTEXT
+        except ValueError as error:
+            raise SkillforgeError(
+                f"model.base_url is not a URL: {error}.", "Ollama's, for one, is http://localhost:11434/v1."
+            ) from error
+        self.name = name
+        self._base_url = base_url
+        self._host = url.netloc.rpartition("@")[2]
+        self._is_openai = url.hostname == "api.openai.com"
+        self._key_variable = key_variable
+
+    def count_tokens(self, text: str) -> int:
+        encoding = openai_encoding(self.name) if self._is_openai else None
+        return exact_tokens(encoding, text) if encoding else estimate_tokens(text)
+
+    def complete(self, question: Question, seconds: float) -> Completion:
+        import openai
+
+        key = self._key()
+        # Leaving the block closes the connection, which also ends a call that we stopped waiting for.
+        with connect(self._base_url, key, seconds) as client:
+            try:
+                body = within(seconds, lambda: self._post(client, question))
+            except (TimeoutError, openai.APITimeoutError) as error:
+                raise timed_out(self.name, seconds) from error
+            except openai.APIStatusError as error:
+                raise self._rejected(error, key) from error
+            except openai.APIConnectionError as error:
+                cause = error.__cause__ or error
+                # A connection that broke later may have been charged for.
+                kind = NotServedError if type(cause).__name__ == "ConnectError" else ModelError
+                raise kind(
+                    f"The connection to {self._host} failed: {excerpt(str(cause))}",
+                    "Check that the server is running, and model.base_url.",
+                ) from error
+        return self._completion(body)
+
+    def _key(self) -> str:
+        if not self._key_variable:
+            return ""
+        key = os.environ.get(self._key_variable, "").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise NotServedError(
+                f"The variable {excerpt(self._key_variable)}, named by model.api_key_env, holds no key.",
+                "Export it where skillforge runs. A scheduled run does not read your shell's profile.",
+            )
+        return key
+
+    def _post(self, client: "OpenAI", question: Question) -> str:
+        from openai import BadRequestError
+
+        request: dict[str, Any] = {
+            "model": self.name,
+            "messages": [
+                {"role": "system", "content": question.system},
+                {"role": "user", "content": question.user},
+            ],
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": question.schema},
+            },
+            # Ollama ignores the newer name, and some of OpenAI's models reject the older.
+            "max_completion_tokens" if self._is_openai else "max_tokens": question.answer_tokens,
+        }
+        while True:
+            try:
+                return client.chat.completions.with_raw_response.create(**request).text
+            except BadRequestError as error:
+                complaint = error.response.text
+                if "max_tokens" in request and "max_completion_tokens" in complaint:
+                    request["max_completion_tokens"] = request.pop("max_tokens")
+                elif "response_format" in request and (
+                    "response_format" in complaint or "schema" in complaint
+                ):
+                    del request["response_format"]
+                else:
+                    raise
+
+    def _rejected(self, error: "APIStatusError", key: str) -> ModelError:
+        said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
+        said = excerpt(said.replace(key, MASK) if key else said)
+        return NotServedError(
+            f"{self._host} answered with HTTP {error.status_code}: {said or 'no reason given'}",
+            _HINTS.get(error.status_code, "Try again later; if it lasts, check model.base_url."),
+        )
+
+    def _completion(self, body: str) -> Completion:
+        try:
+            reply = json.loads(body)
+            choice = reply["choices"][0]
+            refusal, finish = choice["message"].get("refusal"), choice.get("finish_reason")
+            text = refusal or choice["message"].get("content") or ""
+            if not isinstance(text, str):
+                raise TypeError("the content is not text")
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            what = "an HTML page" if body.lstrip().startswith("<") else "something else"
+            raise NotServedError(
+                f"{self._host} sent {what} in place of a chat completion: {excerpt(body) or 'nothing'}",
+                "Check model.base_url, which usually ends in /v1, and any proxy on the way.",
+            ) from error
+        refused = bool(refusal) or finish == "content_filter"
+        return Completion(text, _usage(reply.get("usage")), refused, cut_off=finish == "length")
+
+
+def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
+    """A client that sends this key alone. Left to itself, it sends the environment's to any address."""
+    import openai
+
+    ambient = [line.partition(":")[0] for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    headers: dict[str, Any] = {
+        name.strip(): openai.omit for name in (*ambient, "OpenAI-Organization", "OpenAI-Project")
+    }
+    headers["Authorization"] = f"Bearer {key or 'none'}"
+    is_local = urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
+    return openai.OpenAI(
+        base_url=base_url,
+        api_key=key or "none",
+        default_headers=headers,
+        timeout=seconds,
+        max_retries=0,
+        # Neither a redirect nor a proxy in front of a local model may take transcripts elsewhere.
+        http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local),
+    )
+
+
+def _usage(reported: object) -> Usage | None:
+    """None unless believable: some servers report zeros, which would never spend the budget."""
+    match reported:
+        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
+            return Usage(read, written) if 0 < read < 10**9 and 0 <= written < 10**9 else None
+    return None

@@ -1,0 +1,55 @@
+import pytest
+
+from skillforge.core.config import Config
+from skillforge.model import Budget, ModelError, require_model
+from skillforge.model.discover import LLAMA_CPP, OLLAMA, Offer, discover, try_model
+from tests.support.model import BAD_ANSWERS, ScriptedModel
+
+
+@pytest.fixture(autouse=True)
+def nothing_on_path(sealed, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def test_logins_and_keys_say_where_transcripts_go(tmp_path, monkeypatch):
+    assert discover({}) == []
+    for program in ("claude", "codex"):
+        (tmp_path / program).touch(0o755)
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    claude, codex, key = discover({})
+    assert (claude.provider, claude.settings) == ("Anthropic", {"model.command": "claude"})
+    assert (codex.provider, codex.settings) == ("OpenAI", {"model.command": "codex"})
+    assert key.settings["model.api_key_env"] == "OPENAI_API_KEY" and "private" not in str(key)
+
+
+def test_local_servers_offer_their_chat_models():
+    with ScriptedModel() as ollama, ScriptedModel(name="model.gguf") as llama:
+        ollama.pages["/v1/models"] = {"data": [{"id": n} for n in ("qwen3", "nomic-embed-text", "big:cloud")]}
+        llama.pages["/props"] = {"default_generation_settings": {"n_ctx": 8192}}
+        offers = discover({OLLAMA: ollama.address, LLAMA_CPP: llama.address})
+    assert [(offer.label, offer.provider, offer.settings["model.context_tokens"]) for offer in offers] == [
+        ("Ollama: qwen3", "Ollama on this machine", 4096),
+        ("Ollama: big:cloud", "Ollama's cloud", 32_000),
+        ("llama.cpp: model.gguf", "llama.cpp on this machine", 8192),
+    ]
+
+
+@pytest.mark.parametrize("page", [BAD_ANSWERS["html"], BAD_ANSWERS["500"], {"data": None}, {"data": [1]}, []])
+def test_something_else_on_the_port_is_no_offer(page):
+    with ScriptedModel() as other:
+        other.pages["/v1/models"] = page
+        assert discover({LLAMA_CPP: other.address}) == []
+
+
+@pytest.mark.parametrize("agent", [None, "default"])
+def test_an_offer_is_tried_and_then_replaces_the_model(home, agent):
+    Offer("", "", "", {"model.command": "claude", "model.api_key_env": "OLD_KEY"}).save(home)
+    budget = Budget(home, "default")
+    with ScriptedModel("Hello!", always={"ok": True}) as server:
+        (offer,) = discover({OLLAMA: server.address})
+        with pytest.raises(ModelError):
+            try_model(offer.model(budget))
+        assert Config(home, "default")["model.command"] == "claude"
+        offer.save(home, agent)
+        try_model(require_model(Config(home, "default"), budget))
+    assert len(server.requests) == 2
