@@ -69,6 +69,11 @@ class Turn:
     offered: list[str] = field(default_factory=list)  # skills that the host listed to the model, if it says
     signals: list[str] = field(default_factory=list)
     score: float = 0.0
+    previous: str = ""  # the id of the human turn before this one
+    started: float | None = None  # when the conversation began
+    ended: float | None = None
+    # Files that its tools wrote, each with the digest of its content where the transcript shows all of it.
+    written: dict[str, str] = field(default_factory=dict)
 
     @property
     def calls(self) -> list[Call]:

@@ -1,0 +1,89 @@
+"""Make a turn safe and small enough to keep: redacted first, so that no cut leaves half a secret."""
+
+import json
+from typing import Any
+
+from skillforge.core.redact import redact
+from skillforge.observe.turn import Call, Event, Note, Turn
+
+PROMPT, TEXT, COMMAND, ARGUMENT, OUTPUT, ERROR = 4000, 1000, 1000, 300, 300, 800
+EVENTS = 200
+_ITEMS, _DEPTH = 20, 4
+_LONGEST_UNRECOGNISABLE = 600  # the most of a secret's start that the patterns could miss for want of its end
+_GAP = " […] "
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half a surrogate pair, which SQLite and terminals refuse."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def head(text: str, limit: int) -> str:
+    """Only the part that is kept, and a margin, is searched for secrets: outputs can be megabytes."""
+    window = limit + _LONGEST_UNRECOGNISABLE
+    safe = redact(text[:window])
+    if len(text) > window:
+        safe = safe[:-_LONGEST_UNRECOGNISABLE][:limit] + _GAP
+    elif len(safe) > limit:
+        safe = safe[:limit] + _GAP
+    return _encodable(safe)
+
+
+def ends(text: str, limit: int) -> str:
+    safe = redact(text)
+    return _encodable(safe if len(safe) <= limit else safe[: limit // 2] + _GAP + safe[-limit // 2 :])
+
+
+def _argument(key: str, value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        # A password is known by its name, so the two are searched together.
+        label = f"{key[-20:]}: "
+        limit = COMMAND if key in ("command", "cmd") else ARGUMENT
+        return head(label + value, len(label) + limit).removeprefix(label)
+    if isinstance(value, dict | list) and depth == _DEPTH:
+        return _GAP
+    if isinstance(value, dict):
+        items = list(value.items())[:_ITEMS]
+        return {_encodable(name[:ARGUMENT]): _argument(name, item, depth + 1) for name, item in items}
+    if isinstance(value, list):
+        return [_argument(key, item, depth + 1) for item in value[:_ITEMS]]
+    return value
+
+
+def shorten(event: Event) -> None:
+    if isinstance(event, Note):
+        event.text = head(event.text, TEXT)
+    else:
+        event.arguments = _argument("", event.arguments)
+        event.output = ends(event.output, ERROR) if event.error else head(event.output, OUTPUT)
+
+
+def finish(turn: Turn) -> None:
+    """Clip what `shorten` did not meet while the turn was read."""
+    turn.prompt = ends(turn.prompt, PROMPT)
+    turn.conversation, turn.cwd = _encodable(turn.conversation), _encodable(turn.cwd)
+    turn.skills = [_encodable(skill) for skill in turn.skills]
+    for call in turn.calls:
+        if call.outcome == "unfinished":
+            shorten(call)
+
+
+def pack(turn: Turn) -> str:
+    events = turn.events
+    if len(events) > EVENTS:
+        gap = Note("text", f"[{len(events) - EVENTS} steps left out]")
+        events = [*events[: EVENTS // 2], gap, *events[-EVENTS // 2 :]]
+    rows = [
+        (event.kind, event.text, event.time)
+        if isinstance(event, Note)
+        else (event.name, event.arguments, event.output, event.outcome, event.exit_code, event.time)
+        for event in events
+    ]
+    kept = ("id", "conversation", "host", "prompt", "time", "cwd", "skills", "previous", "started", "ended")
+    return json.dumps({name: getattr(turn, name) for name in kept} | {"events": rows}, separators=(",", ":"))
+
+
+def unpack(packed: str) -> Turn:
+    fields = json.loads(packed)
+    fields["events"] = [Note(*row) if len(row) == 3 else Call(*row) for row in fields["events"]]
+    return Turn(**fields)

@@ -1,0 +1,159 @@
+"""One agent's turns in `state.db`: each counted once, redacted, clipped and scored."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from skillforge.core.home import Home
+from skillforge.core.state import open_state
+from skillforge.observe import clipping, edits, usage
+from skillforge.observe.logs import find_logs
+from skillforge.observe.recovery import went_wrong
+from skillforge.observe.repeats import REMEMBERED, Requests
+from skillforge.observe.signals import Scorer
+from skillforge.observe.turn import Turn
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS logs (
+    agent TEXT, path BLOB,
+    stamp TEXT,       -- size, time and inode when it was read
+    position TEXT,
+    busy_since REAL,  -- the start of an unfinished last turn
+    filtered INTEGER, -- whether some of its turns were not wanted
+    PRIMARY KEY (agent, path));
+CREATE TABLE IF NOT EXISTS turns (
+    agent TEXT, id TEXT, conversation TEXT, log BLOB, time REAL, ended REAL, read_at REAL,
+    size INTEGER,     -- grows when a turn that seemed finished goes on
+    signals TEXT, score REAL, reflected INTEGER,
+    request TEXT,     -- its terms, if it succeeded with no skill
+    PRIMARY KEY (agent, id));
+CREATE INDEX IF NOT EXISTS turns_by_log ON turns (agent, log);
+-- Only human turns have one, and not for ever.
+CREATE TABLE IF NOT EXISTS turn_bodies (agent TEXT, id TEXT, body TEXT, PRIMARY KEY (agent, id));
+"""
+_SCHEMAS = (_SCHEMA, usage.SCHEMA, edits.SCHEMA)
+_KEPT_SECONDS = 30 * 86400
+
+
+class Ledger:
+    def __init__(self, db: sqlite3.Connection, agent: str) -> None:
+        self.db = db
+        self.agent = agent
+
+    def _select(self, condition: str, *values: object) -> Iterator[Turn]:
+        rows = self.db.execute(
+            "SELECT body, signals, score FROM turns JOIN turn_bodies USING (agent, id)"
+            f" WHERE agent = ? AND {condition} ORDER BY coalesce(time, read_at), turns.rowid",
+            (self.agent, *values),
+        )
+        for body, signals, score in rows:
+            turn = clipping.unpack(body)
+            turn.signals, turn.score = signals.split(), score
+            yield turn
+
+    def unreflected(self, threshold: float = 0) -> list[Turn]:
+        """The turns not yet reflected on that score at least this, oldest first."""
+        return list(self._select("NOT reflected AND score >= ?", threshold))
+
+    def turns_of(self, paths: Iterable[Path], *, reflected: bool = True) -> list[Turn]:
+        """The turns first read from these files and folders. With `reflected` false, only those pending."""
+        condition = "log = ? AND (? OR NOT reflected)"
+        return [
+            turn for log in find_logs(paths) for turn in self._select(condition, os.fsencode(log), reflected)
+        ]
+
+    def before(self, turn: Turn) -> Turn | None:
+        """The human turn before this one: the work that a correction is about."""
+        return next(self._select("id = ?", turn.previous), None)
+
+    def mark_reflected(self, ids: Iterable[str]) -> None:
+        rows = [(self.agent, turn) for turn in ids]
+        self.db.executemany("UPDATE turns SET reflected = 1 WHERE agent = ? AND id = ?", rows)
+
+    def find(self, turn: Turn) -> sqlite3.Row | None:
+        query = "SELECT * FROM turns WHERE agent = ? AND id = ?"
+        row: sqlite3.Row | None = self.db.execute(query, (self.agent, turn.id)).fetchone()
+        return row
+
+    @cached_property
+    def _requests(self) -> Requests:
+        requests = Requests()
+        rows = self.db.execute(
+            "SELECT id, conversation, request FROM turns WHERE agent = ? AND request != ''"
+            " ORDER BY rowid DESC LIMIT ?",
+            (self.agent, REMEMBERED),
+        )
+        for turn, conversation, terms in reversed(rows.fetchall()):
+            requests.add(turn, conversation, frozenset(terms.split()))
+        return requests
+
+    def record(self, turn: Turn, log: Path, scorer: Scorer, now: float) -> bool:
+        """Score and keep a clipped turn, and say whether it is new. A known turn is brought up to date."""
+        if turn.offered:
+            usage.record_offers(self.db, self.agent, turn.conversation, turn.offered, turn.time or now)
+        known = self.find(turn)
+        size = len(turn.events) + len(turn.skills) + sum(call.outcome != "unfinished" for call in turn.calls)
+        if known and (known["conversation"] != turn.conversation or known["size"] >= size):
+            return False
+        request = self._score(turn, scorer) if turn.human else ""
+        signals = " ".join(turn.signals)
+        reflected = bool(known and known["reflected"] and set(turn.signals) <= set(known["signals"].split()))
+        row = (turn.conversation, os.fsencode(log), turn.time, turn.ended, now, size, signals, turn.score)
+        self.db.execute(
+            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (self.agent, turn.id, *row, reflected, request),
+        )
+        if turn.human:
+            body = (self.agent, turn.id, clipping.pack(turn))
+            self.db.execute("INSERT OR REPLACE INTO turn_bodies VALUES (?, ?, ?)", body)
+        self._record_uses(turn, now)
+        edits.watch(self.db, self.agent, turn, now)
+        return not known
+
+    def _score(self, turn: Turn, scorer: Scorer) -> str:
+        terms = scorer.request(turn)
+        scorer.score(turn, repeated=self._requests.is_repeated(turn.conversation, terms))
+        self._requests.forget(turn.id)
+        if turn.correction:
+            corrected = (self.agent, turn.previous)
+            if turn.previous:
+                self._requests.forget(turn.previous)
+                self.db.execute("UPDATE turns SET request = '' WHERE agent = ? AND id = ?", corrected)
+                self.db.execute("UPDATE uses SET edited = 1 WHERE agent = ? AND turn = ?", corrected)
+            return ""
+        if terms:
+            self._requests.add(turn.id, turn.conversation, terms)
+        return " ".join(sorted(terms))
+
+    def _record_uses(self, turn: Turn, now: float) -> None:
+        if turn.skills:
+            self.db.execute("DELETE FROM uses WHERE agent = ? AND turn = ?", (self.agent, turn.id))
+            facts = (turn.conversation, turn.id, turn.time or now, turn.ended or now, went_wrong(turn))
+            rows = [(self.agent, skill, *facts) for skill in turn.skills]
+            self.db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
+
+    def prune(self, now: float, threshold: float) -> None:
+        """Drop the text of old turns, but never of one that still waits for reflection."""
+        self.db.execute(
+            "DELETE FROM turn_bodies WHERE agent = ?1 AND id IN"
+            " (SELECT id FROM turns WHERE agent = ?1 AND read_at < ?2 AND (reflected OR score < ?3))",
+            (self.agent, now - _KEPT_SECONDS, threshold),
+        )
+
+
+@contextmanager
+def open_ledger(home: Home, agent: str) -> Iterator[Ledger]:
+    with open_state(home, *_SCHEMAS) as db:
+        yield Ledger(db, agent)
+
+
+@contextmanager
+def scratch_ledger() -> Iterator[Ledger]:
+    """An empty ledger that is thrown away, for reading and scoring without storing anything."""
+    with closing(sqlite3.connect("")) as db:
+        db.row_factory = sqlite3.Row
+        db.executescript("".join(_SCHEMAS))
+        yield Ledger(db, "")

@@ -1,0 +1,50 @@
+"""The neutral format: OpenAI chat messages, optionally with `timestamp`, `is_error` and `exit_code`."""
+
+import zlib
+
+from skillforge.observe.readers.base import Reader, Record, listed_skills, seconds, text_of
+from skillforge.observe.turn import MODEL_CALL_MARKER
+
+# Without times, conversations that open alike may be a coincidence. Past this many turns, one is a copy.
+COINCIDENCE = 2
+
+
+class NeutralReader(Reader):
+    host = "neutral"
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        roles = ("system", "developer", "user", "assistant", "tool")
+        return record.get("role") in roles and ("content" in record or "tool_calls" in record)
+
+    def feed(self, record: Record) -> None:
+        role, text = record.get("role"), text_of(record.get("content"))
+        time, context = seconds(record.get("timestamp")), self.context
+        if role == "user":
+            own = time is None and context.get("count", 0) < COINCIDENCE
+            self.begin((time, context.get("history"), context["conversation"] if own else ""), text, time)
+            self._remember(text)
+        elif role == "assistant":
+            self.note("text", time, text)
+            self.answered = True
+            self._remember(text)
+            for entry in record.get("tool_calls") or ():
+                function, key = entry.get("function", entry), entry.get("id") or len(self.calls)
+                self.call(key, function["name"], function.get("arguments"), time)
+                self._remember(str(key))
+        elif role == "tool":
+            self._result(record, text, time)
+        elif role in ("system", "developer"):
+            self.offer(listed_skills(text))
+            if MODEL_CALL_MARKER in text:
+                context["muted"] = True
+
+    def _remember(self, text: str) -> None:
+        """Messages have no ids, so a turn is known by all that was said before it."""
+        self.context["history"] = zlib.crc32(text.encode(errors="replace"), self.context.get("history", 0))
+
+    def _result(self, record: Record, text: str, time: float | None) -> None:
+        waiting = (call for call in self.calls.values() if call.outcome == "unfinished")
+        call = self.calls.get(str(record.get("tool_call_id"))) or next(waiting, None)
+        call = call or self.call(record.get("tool_call_id"), record.get("name", "tool"), None, time)
+        self.settle(call, text, time, failed=bool(record.get("is_error")), exit_code=record.get("exit_code"))

@@ -1,0 +1,89 @@
+"""OpenCode: a SQLite database of sessions, messages and their parts, which is only ever read."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from skillforge.observe.readers.base import Reader, Record, seconds, text_of
+
+_SESSIONS = """
+SELECT session.id, parent_id, directory, max(message.time_updated) AS updated
+FROM session JOIN message ON session_id = session.id
+GROUP BY session.id HAVING updated >= ? ORDER BY session.time_created
+"""
+_PARTS = """
+SELECT message.id, message.data, part.data FROM message LEFT JOIN part ON message_id = message.id
+WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
+"""
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+def is_opencode(db: sqlite3.Connection) -> bool:
+    return {"session", "message", "part"} <= {
+        name for (name,) in db.execute("SELECT name FROM sqlite_master")
+    }
+
+
+def sessions(db: sqlite3.Connection, since: int) -> Iterator[tuple[str, Record, int]]:
+    """The id, reader's context and time in milliseconds of each session changed since then."""
+    for session, parent, directory, updated in db.execute(_SESSIONS, (since,)).fetchall():
+        yield (
+            session,
+            {"conversation": parent or session, "cwd": directory, "subagent": bool(parent)},
+            updated,
+        )
+
+
+def messages(db: sqlite3.Connection, session: str) -> Iterator[Record]:
+    for (_, message), rows in groupby(db.execute(_PARTS, (session,)), key=lambda row: row[:2]):
+        yield {"message": message, "parts": [row[2] for row in rows if row[2]]}
+
+
+class OpenCodeReader(Reader):
+    host = "opencode"
+
+    def feed(self, record: Record) -> None:
+        message, parts = json.loads(record["message"]), [json.loads(part) for part in record["parts"]]
+        time = seconds(message.get("time", {}).get("created"))
+        if message["role"] == "user":
+            self._user(parts, time)
+        elif not message.get("summary"):
+            self._assistant(message, parts, time)
+
+    def _user(self, parts: list[Record], time: float | None) -> None:
+        typed = [part for part in parts if part.get("type") == "text" and not part.get("synthetic")]
+        if any(part.get("type") == "compaction" for part in parts):
+            self.note("compaction", time)
+        elif typed:
+            self.begin(time, text_of(typed), time)  # a fork copies rows under new ids, with their times
+
+    def _assistant(self, message: Record, parts: list[Record], time: float | None) -> None:
+        for part in parts:
+            if part.get("type") == "text" and not part.get("synthetic"):
+                self.note("text", time, part["text"])
+            elif part.get("type") == "tool":
+                self._tool(part, part["state"], time)
+        self.answered = message.get("finish") not in (None, "tool-calls", "unknown")
+        if error := message.get("error"):
+            if error.get("name") == "MessageAbortedError":
+                self.note("interrupt", time)
+            else:
+                self.note("model_error", time, text_of(error.get("data", {}).get("message")))
+
+    def _tool(self, part: Record, state: Record, time: float | None) -> None:
+        span = state.get("time", {})
+        call = self.call(
+            part.get("callID"), part["tool"], state.get("input"), seconds(span.get("start")) or time
+        )
+        ended = seconds(span.get("end"))
+        if state.get("status") == "completed":
+            code = (state.get("metadata") or {}).get("exit")
+            self.settle(call, text_of(state.get("output")), ended, exit_code=code)
+        elif state.get("status") == "error":
+            # A shell command that started is "completed" however it ends.
+            self.settle(call, text_of(state.get("error")), ended, failed=True, ran=call.name != "bash")

@@ -1,0 +1,71 @@
+"""The signs that a turn has something to teach, and its score: the weight of the strongest."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from skillforge.core.settings.observe import WEIGHTS
+from skillforge.observe.phrasebook import Phrasebook
+from skillforge.observe.recovery import recovered, went_wrong
+from skillforge.observe.turn import Turn
+
+COMPLEX_CALLS = 8
+_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(.+)")
+_STRENGTH = re.compile(r"(?i)\W*(?:strengths?|strong|good at|reliabl[ey]|excels|does well)\b")
+_KEYWORDS = re.compile(r"(?i)keywords?\W*:([^)\]]+)")
+_TOPIC_CHARACTERS = 1000
+
+
+class Scorer:
+    def __init__(
+        self, weights: Mapping[str, float] = WEIGHTS, memo: str = "", phrases: Path | None = None
+    ) -> None:
+        """`memo` is the competence memo's text, and `phrases` a folder of the user's own phrase files."""
+        self._weights = weights
+        self._book = Phrasebook(phrases)
+        self._weaknesses = self._read_memo(memo)
+
+    def _read_memo(self, memo: str) -> list[tuple[frozenset[str], int]]:
+        """Sets of terms, each with how many of them a turn must have."""
+        weaknesses, strengths = [], False
+        for line in memo.removeprefix("\ufeff").splitlines():
+            if line.startswith("#"):
+                strengths = bool(_STRENGTH.match(line)) and "weak" not in line.lower()
+            elif (bullet := _BULLET.match(line)) and not strengths and not _STRENGTH.match(bullet[1]):
+                listed = _KEYWORDS.search(bullet[1])
+                for keyword in listed[1].split(",") if listed else re.findall("`([^`]+)`", bullet[1]):
+                    terms = self._book.terms(keyword)
+                    weaknesses.append((terms, len(terms)))
+                if not listed:
+                    terms = self._book.terms(bullet[1])
+                    weaknesses.append((terms, min(2, len(terms))))
+        return [(terms, needed) for terms, needed in weaknesses if needed]
+
+    def request(self, turn: Turn) -> frozenset[str]:
+        """What was asked for, if this turn did a task well without a skill. Otherwise nothing."""
+        if turn.skills or went_wrong(turn) is not False:
+            return frozenset()
+        terms = self._book.terms(turn.prompt[:_TOPIC_CHARACTERS])
+        return terms if len(terms) >= (2 if turn.calls else 3) else frozenset()
+
+    def _touches_weakness(self, turn: Turn) -> bool:
+        if not self._weaknesses:
+            return False
+        tools = {f"{call.name} {call.command[:80]}" for call in turn.calls if call.outcome != "transient"}
+        terms = self._book.terms(" ".join([turn.prompt[:_TOPIC_CHARACTERS], *tools]))
+        return any(len(terms & keywords) >= needed for keywords, needed in self._weaknesses)
+
+    def score(self, turn: Turn, repeated: bool = False) -> None:
+        """Fill in the turn's signals and score. Only the ledger can know whether a task is `repeated`."""
+        corrects, instructs = self._book.hear(turn.prompt)
+        present = {
+            "user_correction": corrects,
+            "explicit_instruction": instructs,
+            "skill_ineffective": turn.skills and went_wrong(turn),
+            "error_recovered": recovered(turn),
+            "known_weakness": self._touches_weakness(turn),
+            "repeated_task": repeated and not corrects,
+            "complex_task": sum(call.outcome != "transient" for call in turn.calls) > COMPLEX_CALLS,
+        }
+        turn.signals = [name for name, found in present.items() if found]
+        turn.score = max((self._weights[name] for name in turn.signals), default=0.0)

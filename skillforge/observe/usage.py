@@ -1,0 +1,86 @@
+"""Which skills were offered and used. Hooks import this, so it needs only the standard library and core.
+
+Open the connection with `open_state(home, usage.SCHEMA)`.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS uses (
+    agent TEXT, skill TEXT, conversation TEXT,
+    turn TEXT,  -- empty when a hook or `read` reported the use
+    time REAL, ended REAL,
+    failed INTEGER,  -- null when the turn says nothing of the skill's worth
+    edited INTEGER DEFAULT 0,
+    UNIQUE (agent, skill, conversation, turn, time));
+CREATE INDEX IF NOT EXISTS uses_by_turn ON uses (agent, turn);
+CREATE TABLE IF NOT EXISTS used_elsewhere (agent TEXT, skill TEXT, time REAL, PRIMARY KEY (agent, skill));
+-- Most conversations are offered the same long list, so each list is kept once.
+CREATE TABLE IF NOT EXISTS listings (id INTEGER PRIMARY KEY, agent TEXT, skills TEXT);
+CREATE TABLE IF NOT EXISTS offers (
+    agent TEXT, conversation TEXT, listing INTEGER, time REAL, PRIMARY KEY (agent, conversation, listing));
+"""
+
+# A reported use is left out once a transcript shows it: in that conversation or, as `read` knows of none,
+# in a turn that was running at the time.
+_DISTINCT_USES = """
+SELECT * FROM uses AS use WHERE agent = ? AND (turn != '' OR NOT EXISTS (
+    SELECT 1 FROM uses WHERE agent = use.agent AND skill = use.skill AND turn != ''
+    AND (conversation = use.conversation OR use.time BETWEEN time - 1 AND ended + 1)))
+ORDER BY time, rowid
+"""
+
+
+def record_offers(
+    db: sqlite3.Connection, agent: str, conversation: str, skills: Iterable[str], now: float
+) -> None:
+    listing = (agent, json.dumps(sorted(set(skills))))
+    known = db.execute("SELECT id FROM listings WHERE agent = ? AND skills = ?", listing).fetchone()
+    number = known[0] if known else db.execute("INSERT INTO listings VALUES (NULL, ?, ?)", listing).lastrowid
+    db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?, ?)", (agent, conversation, number, now))
+
+
+def record_use(db: sqlite3.Connection, agent: str, skill: str, now: float, conversation: str = "") -> None:
+    """A use seen as it happens. `conversation` is the host's id for it, if known."""
+    db.execute(
+        "INSERT OR IGNORE INTO uses (agent, skill, conversation, turn, time) VALUES (?, ?, ?, '', ?)",
+        (agent, skill, conversation, now),
+    )
+
+
+def distinct_uses(db: sqlite3.Connection, agent: str) -> list[sqlite3.Row]:
+    return db.execute(_DISTINCT_USES, (agent,)).fetchall()
+
+
+def last_used(db: sqlite3.Connection, agent: str) -> dict[str, float]:
+    """Each skill's latest use on any machine. A skill that is absent has no known use, which is not none."""
+    rows = db.execute(
+        "SELECT skill, max(time) FROM (SELECT skill, time FROM uses WHERE agent = :agent"
+        " UNION ALL SELECT skill, time FROM used_elsewhere WHERE agent = :agent) GROUP BY skill",
+        {"agent": agent},
+    )
+    return dict(map(tuple, rows))
+
+
+def merge_last_used(db: sqlite3.Connection, agent: str, times: Mapping[str, float]) -> None:
+    """Take in other machines' dates. The later date wins."""
+    db.executemany(
+        "INSERT INTO used_elsewhere VALUES (?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET time = max(time, excluded.time)",
+        [(agent, skill, time) for skill, time in times.items()],
+    )
+
+
+def move_usage(db: sqlite3.Connection, agent: str, old: str, new: str) -> None:
+    """Credit `new` with all of `old`'s history, after a rename or a merge of two skills."""
+    if old == new:
+        return
+    if (time := last_used(db, agent).get(old)) is not None:
+        merge_last_used(db, agent, {new: time})
+    db.execute("DELETE FROM used_elsewhere WHERE agent = ? AND skill = ?", (agent, old))
+    db.execute("UPDATE OR REPLACE uses SET skill = ? WHERE agent = ? AND skill = ?", (new, agent, old))
+    for number, listed in db.execute("SELECT id, skills FROM listings WHERE agent = ?", (agent,)).fetchall():
+        skills = {new if skill == old else skill for skill in json.loads(listed)}
+        db.execute("UPDATE listings SET skills = ? WHERE id = ?", (json.dumps(sorted(skills)), number))
