@@ -1,0 +1,181 @@
+import random
+import unicodedata
+
+import pytest
+
+from skillforge.skill.similarity import duplicate_pairs, nearest_skill, rule_in_text, same_rule
+
+
+def skill(description, *steps):
+    numbered = "".join(f"{number}. {step}\n" for number, step in enumerate(steps, 1))
+    return f"---\nname: any\ndescription: {description}\n---\n\n## Steps\n\n{numbered}"
+
+
+STEPS = (
+    "List the images in the source folder.",
+    "Create an output folder next to it.",
+    "Resize each image to 1200 pixels wide with mogrify.",
+    "Strip the EXIF metadata.",
+    "Check that the file count matches.",
+)
+LIBRARY = {
+    "resize-images": skill("Resize images for the web.", *STEPS),
+    "caption-images": skill(
+        "Write alt text for images. Use when a page lacks it.",
+        "List the images in the page.",
+        "Describe each image in one sentence.",
+        "Check that no caption repeats the heading.",
+    ),
+    "release-notes": skill("Write release notes.", "List the merged changes.", "Check the version number."),
+    "周报": skill(
+        "整理每周的工作报告", "收集本周提交的记录", "按项目分组汇总", "写出下周的计划", "发送给团队负责人"
+    ),
+    "报销": skill("处理员工的报销申请", "核对发票金额", "检查审批人的签字", "录入财务系统", "发送给出纳"),
+    "ยอดขาย": skill("สรุปยอดขายประจำสัปดาห์", "ดึงข้อมูลยอดขายจากระบบ", "รวมยอดตามสาขา", "ส่งรายงานให้ผู้จัดการ"),
+    "วันลา": skill("อนุมัติวันลาของพนักงาน", "ตรวจสอบวันลาคงเหลือ", "บันทึกลงปฏิทินของทีม", "แจ้งผลให้ผู้จัดการ"),
+}
+COPIES = [
+    ("resize-images", skill("Shrink a whole batch of photos. Use when uploads are too heavy.", *STEPS)),
+    (
+        "resize-images",
+        skill(
+            "Batch image resizing. Use when pictures are too large.",
+            "Find all pictures in the source directory.",
+            "Make an output directory beside it.",
+            "Use mogrify for resizing every picture to a width of 1200 pixels.",
+            "Remove EXIF metadata.",
+            "Verify the file counts match.",
+        ),
+    ),
+    (
+        "周报",
+        skill(
+            "编写每周工作报告", "先收集本周的提交记录", "按照项目分组汇总", "列出下周计划", "发给团队负责人"
+        ),
+    ),
+    ("ยอดขาย", skill("รายงานยอดขายรายสัปดาห์", "ดึงยอดขายจากระบบ", "รวมยอดแยกตามสาขา", "ส่งรายงานถึงผู้จัดการ")),
+]
+
+
+@pytest.mark.parametrize(("original", "copy"), COPIES, ids=["same steps", "reworded", "Chinese", "Thai"])
+def test_the_same_steps_under_another_name_are_a_duplicate(original, copy):
+    nearest = nearest_skill(copy, LIBRARY)
+    assert (nearest.name, nearest.duplicate) == (original, True)
+    assert [set(pair[:2]) for pair in duplicate_pairs(LIBRARY | {"new": copy})] == [{original, "new"}]
+
+
+def test_a_related_skill_is_nearest_but_no_duplicate():
+    text = skill("Find unused images.", "List the images in the repository.", "Search the code for each.")
+    nearest = nearest_skill(text, LIBRARY)
+    assert nearest.name.endswith("-images") and not nearest.duplicate
+
+
+def test_nothing_is_like_an_empty_text_or_a_shared_placeholder():
+    assert nearest_skill("", LIBRARY) is None
+    assert nearest_skill(LIBRARY["周报"], {}) is None
+    drafts = {"a": skill("Book meeting rooms.", "TODO"), "b": skill("Rotate signing keys.", "TODO"), "c": ""}
+    assert duplicate_pairs(drafts) == []
+
+
+def test_how_a_file_was_saved_makes_no_difference():
+    text = skill("Đối chiếu báo cáo", *STEPS)
+    saved = "\ufeff" + unicodedata.normalize("NFD", text).replace("\n", "\r\n").rstrip()
+    assert nearest_skill(saved, {"a": text}).score == pytest.approx(1)
+
+
+def test_one_template_filled_with_two_subjects_is_no_duplicate():
+    def for_cloud(cloud):
+        shared = [f"Measure resource{n} against limit{n}, then record finding{n}." for n in range(30)]
+        return skill(f"Cut {cloud} costs.", *shared, *[f"Open the {cloud} console."] * 6)
+
+    skills = {"aws": for_cloud("AWS"), "azure": for_cloud("Azure"), "copy": for_cloud("AWS") + "Be brief.\n"}
+    assert [pair[:2] for pair in duplicate_pairs(skills)] == [("aws", "copy")]
+
+
+def test_every_pair_of_a_large_group_is_found_in_a_large_library():
+    chance = random.Random(0)
+    words = [f"word{number}" for number in range(2000)]
+    skills = {f"other-{n}": skill("Other.", " ".join(chance.sample(words, 60))) for n in range(300)}
+    skills |= {f"copy-{n}": skill(f"Copy {n}.", *STEPS) for n in range(20)}
+    pairs = duplicate_pairs(skills)
+    assert len(pairs) == 20 * 19 // 2
+    assert all(pair.first.startswith("copy") and pair.second.startswith("copy") for pair in pairs)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Always run the tests before committing.", "3. Before you commit, make sure to run tests"),
+        ("Never push to main on Fridays.", "On Fridays, don’t push to `main`."),
+        ("Use pnpm, not npm.", "Always use pnpm instead of npm."),
+        ("Retry three times.", "Retry 3 times."),
+        ("Don't forget to update the changelog.", "Always update the changelog."),
+        ("When a release has breaking changes, list them first.", "Breaking changes go at the top."),
+        ("不要直接推送到主分支", "禁止直接推送到主分支。"),
+    ],
+)
+def test_the_same_rule(a, b):
+    assert same_rule(a, b) and same_rule(b, a)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Always squash commits when merging a branch.", "Squash the branch's commits as it lands."),
+        ("Deploy the payment service to staging on Mondays.", "Deploy the payment service to QA on Mondays."),
+        ("发布之前必须运行所有测试", "发布之前一定要运行所有测试"),
+        ("ต้องส่งรายงานให้ผู้จัดการทุกวันศุกร์", "ส่งรายงานถึงผู้จัดการทุกวันศุกร์"),
+    ],
+)
+def test_a_swapped_word_matches_only_loosely(a, b):
+    assert same_rule(a, b, loosely=True) and not same_rule(a, b)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Always run migrations on deploy.", "Never run migrations on deploy."),
+        ("Set the request timeout to 30 seconds.", "Set the request timeout to 60 seconds."),
+        ("Use pnpm, not npm.", "Use npm, not pnpm."),
+        ("Run the tests before you commit.", "Run the tests after you commit."),
+        ("Run the tests before you commit.", "Commit before you run the tests."),
+        ("List breaking changes first.", "List breaking changes last."),
+        ("Write dates as ISO 8601.", "Sign every release tag."),
+        ("直接推送到主分支", "不要直接推送到主分支"),
+        ("请求失败时最多重试三次", "请求失败时最多重试五次"),
+        ("ส่งรายงานให้ลูกค้า", "ห้ามส่งรายงานให้ลูกค้า"),
+        ("", ""),
+    ],
+)
+def test_different_rules(a, b):
+    assert not same_rule(a, b, loosely=True) and not same_rule(b, a, loosely=True)
+    assert not rule_in_text(a, b)
+
+
+TEXT = """# Releases
+
+Tag the commit. Never
+publish a release on a Friday.
+Wait 10 minutes for the mirrors.
+
+1. **Always** list breaking changes first
+2. Sign the archive
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "present"),
+    [
+        ("Put breaking changes at the top.", True),
+        ("Do not publish releases on Fridays.", True),
+        ("Tag the commit. Sign the archive.", True),
+        ("Tag the commit. Email the customers.", False),
+        ("Publish releases on Fridays.", False),
+        ("Wait 20 minutes for the mirrors.", False),
+        ("Sign the archive with GPG.", False),
+        ("Sign the commit.", False),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_rule_is_found_in_a_text(rule, present, ending):
+    assert rule_in_text(rule, TEXT.replace("\n", ending)) is present
