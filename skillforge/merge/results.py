@@ -42,3 +42,15 @@ class FolderMerge:
 
 # Proposes the text that settles a conflict, or None.
 Resolver = Callable[[Conflict], str | None]
+
+
+@dataclass
+class Draft:
+    """A merge before its conflicts are settled or marked: merged text and conflicts, in order."""
+
+    pieces: list[str | Conflict] = field(default_factory=list)
+    review: list[str] = field(default_factory=list)
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        return [piece for piece in self.pieces if isinstance(piece, Conflict)]

@@ -1,20 +1,38 @@
-"""Differences by whole words."""
+"""Differences by whole words, for display."""
 
 import re
+from itertools import groupby
+
+from skillforge.merge.sequences import UNSPACED, edits, split_lines
+
+TOKEN = re.compile(rf"[^\W{UNSPACED}]+|\s+|.")
+MOST_TOKENS = 2_000  # in one changed passage; the diff's time grows with the square
 
 
 def word_diff(old: str, new: str) -> list[tuple[int, str]]:
-    """Runs of text: removed (-1), kept (0) and added (1)."""
+    """Runs of text that was removed (-1), kept (0) and added (1). A very long rewrite is shown whole."""
+    before, after = split_lines(old), split_lines(new)
+    runs: list[tuple[int, str]] = []
+    position = 0
+    for start, end, new_start, new_end in edits(before, after):
+        runs.append((0, "".join(before[position:start])))
+        runs += _passage("".join(before[start:end]), "".join(after[new_start:new_end]))
+        position = end
+    runs.append((0, "".join(before[position:])))
+    filled = (run for run in runs if run[1])
+    return [(sign, "".join(text for _, text in group)) for sign, group in groupby(filled, lambda run: run[0])]
+
+
+def _passage(old: str, new: str) -> list[tuple[int, str]]:
     from diff_match_patch import diff_match_patch
 
+    sides = [TOKEN.findall(text) for text in (old, new)]
+    if sum(map(len, sides)) > MOST_TOKENS:
+        return [(-1, old), (1, new)]
+    # The library compares characters, so each distinct word stands in as one.
     codes: dict[str, str] = {}
-    sides = [
-        "".join(codes.setdefault(word, chr(len(codes))) for word in re.findall(r"\w+|\s+|.", text))
-        for text in (old, new)
-    ]
+    coded = ["".join(codes.setdefault(token, chr(256 + len(codes))) for token in side) for side in sides]
+    tokens = {code: token for token, code in codes.items()}
     differ = diff_match_patch()
-    differ.Diff_Timeout = 0
-    words = list(codes)
-    return [
-        (sign, "".join(words[ord(code)] for code in run)) for sign, run in differ.diff_main(*sides, False)
-    ]
+    differ.Diff_Timeout = 0  # a time limit would make the result vary from run to run
+    return [(sign, "".join(map(tokens.__getitem__, run))) for sign, run in differ.diff_main(*coded, False)]

@@ -1,0 +1,47 @@
+"""Merge the three versions of one block."""
+
+from dataclasses import replace
+
+from skillforge.merge.blocks import Block, cells, excerpt
+from skillforge.merge.lines import merge_lines
+from skillforge.merge.prose import merge_cells, merge_prose
+from skillforge.merge.sequences import three_way
+
+MOST_CODE_BLOCKS = 500  # each one that both sides changed starts git
+
+
+class ContentMerger:
+    def __init__(self, review: list[str]) -> None:
+        self.review = review
+        self.code_blocks = 0
+
+    def merge(self, base: Block, ours: Block, theirs: Block) -> Block | None:
+        """None if the edits compete."""
+        if ours.text == base.text or theirs.text in (base.text, ours.text):
+            return theirs if ours.text == base.text else ours
+        shape = theirs if ours.lead == base.lead else ours
+        body = self._body(base, ours, theirs)
+        return None if body is None else replace(shape, body=body)
+
+    def _body(self, base: Block, ours: Block, theirs: Block) -> str | None:
+        if ours.body == base.body or theirs.body in (base.body, ours.body):
+            return three_way(base.body, ours.body, theirs.body)
+        if theirs.key in (base.key, ours.key) or ours.key == base.key:
+            return theirs.body if ours.key == base.key else ours.body
+        if base.kind == "code":
+            return self._code(base.body, ours.body, theirs.body)
+        if base.kind == "row":
+            return self._row(base, ours, theirs)
+        merged = merge_prose(base.body, ours.body, theirs.body)
+        if merged and merged[1]:
+            self.review.append(f"{merged[1]} {excerpt(merged[0])} under {theirs.title}")
+        return merged[0] if merged else None
+
+    def _code(self, base: str, ours: str, theirs: str) -> str | None:
+        self.code_blocks += 1
+        return merge_lines(base, ours, theirs) if self.code_blocks <= MOST_CODE_BLOCKS else None
+
+    def _row(self, base: Block, ours: Block, theirs: Block) -> str | None:
+        if row := merge_cells(cells(base.body), cells(ours.body), cells(theirs.body)):
+            self.review.append(f"merged word by word the row {excerpt(row)} under {theirs.title}")
+        return row

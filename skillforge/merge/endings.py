@@ -1,0 +1,36 @@
+"""Line endings, a byte order mark and a final newline are how a file was saved, not what it says."""
+
+from skillforge.merge.sequences import common, split_lines, three_way
+
+BOM = "\ufeff"
+
+
+def plain(text: str) -> str:
+    text = text.removeprefix(BOM).replace("\r\n", "\n")
+    return text + "\n" if text and not text.endswith("\n") else text
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+
+
+def restore(merged: str, base: str, ours: str, theirs: str) -> str:
+    """Save a plain text the way its sources were saved; a side that changed the way has its will."""
+    sides = (base, ours, theirs)
+    newline = three_way(*(newline_of(side) for side in sides))
+    model = ours if newline_of(ours) == newline else theirs
+    lines = [line.removesuffix("\n") for line in split_lines(merged)]
+    endings = [newline] * len(lines)
+    if 0 < model.count("\r\n") < model.count("\n"):
+        saved = split_lines(model)
+        for i, j in common(lines, plain(model).split("\n")[:-1]):
+            endings[i] = "\r\n" if saved[j].endswith("\r\n") else "\n"
+    if lines and not merged.endswith("\n"):
+        endings[-1] = ""
+    mark = BOM if three_way(*(side.startswith(BOM) for side in sides)) else ""
+    return mark + "".join(line + ending for line, ending in zip(lines, endings, strict=True))
+
+
+def ends_open(base: str, ours: str, theirs: str) -> bool:
+    """Whether the merged file should lack a final newline."""
+    return three_way(*(bool(side) and not side.endswith("\n") for side in (base, ours, theirs)))

@@ -1,0 +1,111 @@
+"""Write merged blocks out: the blank lines between them and the numbers of their lists."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from skillforge.merge.blocks import Block, Document, nest
+from skillforge.merge.results import Conflict
+from skillforge.merge.sequences import three_way
+
+
+@dataclass
+class Entry:
+    """One block of the result, and the blocks of the base, the host and the guest that it came from."""
+
+    block: Block
+    sources: tuple[Block | None, Block | None, Block | None]
+    conflict: Conflict | None = None
+
+
+def lay_out(entries: list[Entry], documents: list[Document], review: list[str]) -> list[str | Conflict]:
+    """The entries begin with the documents' empty first heading."""
+    for entry in entries:
+        entry.block = replace(entry.block)
+    merged = Document([entry.block for entry in entries], "")
+    nest(merged.blocks)
+    _renumber(entries, merged, documents, review)
+    pieces: list[str | Conflict] = []
+    for before, entry in pairwise(entries):
+        pieces += [_gap(before, entry, merged), entry.conflict or entry.block.text]
+    return pieces
+
+
+def _gap(before: Entry, entry: Entry, merged: Document) -> str:
+    base, host, guest = (
+        two.gap if one and two and one.index + 1 == two.index else None
+        for one, two in zip(before.sources, entry.sources, strict=True)
+    )
+    known = three_way(base, guest, host) if host is not None and guest is not None else host
+    known = guest if known is None else known
+    if known is not None:
+        return known
+    block = entry.block
+    if not before.block.index:
+        return next((source.gap for source in entry.sources if source and source.index == 1), "\n")
+    members = merged.lists.get(block, [block])
+    if members[0] is not block:
+        # Follow the list's habit, tight or loose. Its first member's gap says nothing about that.
+        return "" if len(members) < 3 else min(member.gap for member in members[1:4])
+    if block.kind == "row" and before.block.kind == "row":
+        return block.gap
+    return block.gap if block.gap or (block.parent and block.parent.kind == "item") else "\n"
+
+
+def numbered_lists(document: Document) -> list[list[Block]]:
+    """Lists of steps. One goes on past a paragraph or code block if its numbers do."""
+    found: list[list[Block]] = []
+    for parent in document.blocks:
+        steps: list[Block] = []
+        for block in parent.children:
+            if block.number is None:
+                continue
+            if not steps or (steps[-1].end != block.index and block.number <= 1):
+                found.append(steps := [])
+            steps.append(block)
+    return found
+
+
+def stride(steps: list[Block]) -> int | None:
+    """1 for a list that counts up, 0 for one that repeats a number, else None."""
+    strides = {(two.number or 0) - (one.number or 0) for one, two in pairwise(steps)} or {1}
+    return strides.pop() if strides in ({0}, {1}) else None
+
+
+def set_number(block: Block, number: int) -> None:
+    if number != block.number:
+        block.lead = re.sub(r"\d+", str(number), block.lead)
+
+
+def _renumber(entries: list[Entry], merged: Document, documents: list[Document], review: list[str]) -> None:
+    origin = {
+        step: (steps[0].number or 0, stride(steps), len(steps))
+        for document in documents
+        for steps in numbered_lists(document)
+        for step in steps
+    }
+    for steps in numbered_lists(merged):
+        sources = [entries[step.index].sources for step in steps]
+        numbers = [step.number for step in steps]
+        if any(_is_whole([row[side] for row in sources], numbers, origin) for side in (1, 2)):
+            continue
+        habits = [origin[source] for row in sources for source in row[1:] if source in origin]
+        strides = {each for _, each, length in habits if length > 1}
+        number = min(start for start, _, _ in habits) if habits else 1
+        for step in steps:
+            # A list with gaps in its numbers keeps them; only a number that is taken moves up.
+            number = max(number, step.number or 0) if None in strides else number
+            set_number(step, number)
+            number += strides != {0}
+        if numbers != [step.number for step in steps]:
+            review.append(f"renumbered the steps under {steps[0].title}")
+
+
+def _is_whole(
+    sources: list[Block | None], numbers: list[int | None], origin: dict[Block, tuple[int, int | None, int]]
+) -> bool:
+    """Whether a merged list is just one side's list, which then stays as that side numbered it."""
+    return all(
+        source in origin and source.number == number and origin[source][2] == len(numbers)
+        for source, number in zip(sources, numbers, strict=True)
+    )

@@ -1,0 +1,140 @@
+"""Find each block of the base in a later version, though it was edited, renamed or moved."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+
+from skillforge.merge.blocks import Block, Document, cells
+from skillforge.merge.sequences import between, common, in_order, likeness, unique_pairs
+
+EDITED = 0.45  # the share of words that a block must keep to be recognised in its place
+MOVED = 0.7  # and elsewhere
+SAME_SUBJECT = 0.25  # the share for a section whose title and blocks all changed
+MOST_COMPARISONS = 20_000  # in one stretch; past this, edited blocks count as removed and added
+Score = Callable[[Block, Block], float]
+
+
+class Version:
+    """One side's document, with what became of each block of the base."""
+
+    def __init__(self, base: Document, document: Document) -> None:
+        self.base, self.document, self.blocks = base, document, document.blocks
+        self.now: dict[Block, Block] = {}  # from the base's block to this side's
+        self.was: dict[Block, Block] = {}
+        self._subjects: dict[Block, frozenset[str]] = {}
+        self._match()
+        steady = {j for _, j in self._steady()}
+        self.moved = {block for block in self.was if block.index not in steady}
+
+    @property
+    def upheaval(self) -> tuple[int, int]:
+        """How much it rearranged the base: sections moved, then blocks moved or removed."""
+        removed = len(self.base.blocks) - len(self.now)
+        return sum(block.kind == "heading" for block in self.moved), len(self.moved) + removed
+
+    def stretches(self) -> list[tuple[list[Block], list[Block]]]:
+        """The blocks removed and the blocks added, for each place between blocks that stayed."""
+        return [
+            (
+                [block for block in self.base.blocks[start:end] if block not in self.now],
+                [block for block in self.blocks[new_start:new_end] if block not in self.was],
+            )
+            for start, end, new_start, new_end in between(
+                self._steady(), len(self.base.blocks), len(self.blocks)
+            )
+        ]
+
+    def _match(self) -> None:
+        old, new = self.base.blocks, self.blocks
+        self._pair(old[0], new[0])
+        for i, j in unique_pairs([block.key for block in old], [block.key for block in new]):
+            if i and j:
+                self._pair(old[i], new[j])
+        for removed, added in self.stretches():
+            for i, j in common([block.key for block in removed], [block.key for block in added]):
+                self._pair(removed[i], added[j])
+        self._match_followers()
+        self._match_headings_by_content()
+        for removed, added in self.stretches():
+            self._pair_best(removed, added, _resemblance, EDITED)
+        self._pair_best(old, new, _resemblance_afar, MOVED)
+        self._match_headings_by_content()
+        self._pair_best(_headings(old), _headings(new), self._same_topic, 2 * EDITED)
+        for removed, added in self.stretches():
+            self._pair_best(_headings(removed), _headings(added), self._same_subject, SAME_SUBJECT)
+        for removed, added in self.stretches():
+            self._pair_best(removed, added, _resemblance, EDITED)
+            if len(removed) == len(added) == 1 and removed[0].kind == added[0].kind:
+                self._pair(removed[0], added[0])
+
+    def _pair(self, old: Block, new: Block) -> None:
+        if old not in self.now and new not in self.was:
+            self.now[old], self.was[new] = new, old
+
+    def _steady(self) -> list[tuple[int, int]]:
+        return in_order(sorted((old.index, new.index) for old, new in self.now.items()))
+
+    def _match_followers(self) -> None:
+        """Blocks that repeat, such as a table's rule, go with the block before them when that moves."""
+        following = dict(pairwise(self.blocks))
+        for before, old in pairwise(self.base.blocks):
+            new = following.get(self.now[before]) if before in self.now else None
+            if new and new.key == old.key:
+                self._pair(old, new)
+
+    def _match_headings_by_content(self) -> None:
+        """A heading was renamed if most of what is left of its section makes up most of a new one's."""
+        votes = Counter(
+            (old.section, new.section) for old, new in self.now.items() if len(old.words) > 1 and old.index
+        )
+        left = Counter(old for old, _ in votes.elements())
+        arrived = Counter(new for _, new in votes.elements())
+        for (old, new), count in votes.most_common():
+            if 2 * count > max(left[old], arrived[new]):
+                self._pair(old, new)
+
+    def _pair_best(self, old: list[Block], new: list[Block], score: Score, least: float) -> None:
+        old = [block for block in old if block not in self.now]
+        new = [block for block in new if block not in self.was]
+        if len(old) * len(new) <= MOST_COMPARISONS:
+            candidates = [(one, other) for one in old for other in new]
+        else:
+            candidates = list(zip(old, new, strict=True)) if len(old) == len(new) else []
+        scored = [(value, *pair) for pair in candidates if (value := score(*pair)) >= least]
+        for _, one, other in sorted(scored, key=lambda entry: -entry[0]):
+            self._pair(one, other)
+
+    def _same_topic(self, old: Block, new: Block) -> float:
+        return likeness(old.words, new.words) + self._same_subject(old, new)
+
+    def _same_subject(self, old: Block, new: Block) -> float:
+        for heading, blocks in ((old, self.base.blocks), (new, self.blocks)):
+            if heading not in self._subjects:
+                words = (word for block in blocks[heading.index : heading.end] for word in block.words)
+                # Short words are mostly grammar, which any two sections share.
+                self._subjects[heading] = frozenset(w for w in words if len(w) > 3 or not w.isascii())
+        return likeness(self._subjects[old], self._subjects[new])
+
+
+def _headings(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.kind == "heading"]
+
+
+def label(block: Block) -> str:
+    """What a row or an item is about: its first cell, or its opening words in bold."""
+    if block.kind == "row":
+        return cells(block.key[1])[1]
+    return block.body.split("**")[1].rstrip(":") if block.body.startswith("**") else ""
+
+
+def _resemblance(old: Block, new: Block) -> float:
+    if old.kind != new.kind and {old.kind, new.kind} != {"paragraph", "item"}:
+        return 0
+    shared = likeness(old.words, new.words)
+    if old.words and new.body.startswith(old.body.rstrip()):
+        return max(shared, EDITED)
+    return shared + EDITED / 2 if label(old) and label(old) == label(new) else shared
+
+
+def _resemblance_afar(old: Block, new: Block) -> float:
+    return _resemblance(old, new) if len(old.words) > 3 else 0

@@ -1,0 +1,173 @@
+"""Where one side's additions belong in the other side's document."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+
+from skillforge.merge.blocks import Block, columns
+from skillforge.merge.matching import Version
+from skillforge.merge.rules import is_forbidding, stands_alone
+
+REACH = 200  # how many blocks away a surviving neighbour is looked for
+
+
+class Placer:
+    """Positions are indexes into the host's blocks: an addition goes before the block at its position."""
+
+    def __init__(self, guest: Version, host: Version, link: dict[Block, Block]) -> None:
+        self.guest, self.host = guest, host
+        self.link = link  # from the guest's block to the same block in the host
+        self.linked = set(link.values())
+
+    def position(self, run: list[Block]) -> int | None:
+        """None when the host has removed what the run belongs to."""
+        first = run[0]
+        if first.kind == "heading":
+            return self._for_section(run)
+        members = self.guest.document.lists.get(first, [first])
+        before, after = _around(members, first)
+        if any(member in self.guest.was or member in self.link for member in before + after):
+            position = self._in_list(run, before, after)
+            if position is not None or first.kind == "row":
+                return position
+        lead_in = self.guest.document.lead_in(first)
+        if lead_in in self.guest.was and lead_in not in self.link and not self.stands_alone(run):
+            return None
+        return self._in_text(run)
+
+    def stands_alone(self, run: list[Block]) -> bool:
+        return all(stands_alone(block, self.guest.document) for block in run)
+
+    def refuge(self, run: list[Block]) -> int | None:
+        """Rules outlive their section if they make sense without it: they go to the section above."""
+        heading = run[0].parent
+        if not self.stands_alone(run):
+            return None
+        while heading and heading not in self.link:
+            heading = heading.parent
+        home, blocks = self.link[heading or self.guest.blocks[0]], self.host.blocks
+        if not home.index:
+            home = next(
+                (block for block in home.children if block.kind == "heading" and block.depth == 1), home
+            )
+        position = next((block.index for block in home.children if block.kind == "heading"), home.end)
+        position -= blocks[position - 1].kind == "rule"
+        last = blocks[position - 1]
+        return None if last.introduces or is_forbidding(last, self.host.document) else position
+
+    def _survivors(self, blocks: Iterable[Block]) -> list[Block]:
+        return [self.link[block] for block in blocks if block in self.link]
+
+    def _is_new(self, position: int) -> bool:
+        """Whether only the host has the block at this position."""
+        found = self.host.blocks[position : position + 1]
+        return any(block not in self.host.was and block not in self.linked for block in found)
+
+    def _for_section(self, run: list[Block]) -> int | None:
+        heading, blocks = run[0], self.host.blocks
+        assert heading.parent
+        end = max(block.end for block in run)
+        if taken_over := self._survivors(self.guest.blocks[run[-1].index + 1 : end][:REACH]):
+            return taken_over[0].index  # the heading was put over text that was there
+        if end == len(self.guest.blocks) and heading.depth <= 2:
+            return len(blocks)
+        before, after = (
+            self._survivors(block for block in side if block.kind == "heading")
+            for side in _around(heading.parent.children, heading)
+        )
+        parent = self.link.get(heading.parent)
+        if not before:
+            return after[0].index if after else parent.end if parent else None
+        position = before[0].end
+        while self._is_new(position) and blocks[position].depth >= heading.depth:
+            position = blocks[position].end
+        return position
+
+    def _in_list(self, run: list[Block], before: list[Block], after: list[Block]) -> int | None:
+        first = run[0]
+        assert first.parent
+        lists = self.host.document.lists
+        earlier, later = (
+            [block for block in self._survivors(side) if block.kind == first.kind] for side in (before, after)
+        )
+        if not earlier + later:
+            return self._in_rewritten_list(first, len(before), is_last=not after)
+        # Members may have been dealt out to several places: stay under the heading, or else go with most.
+        homes = Counter(block.parent for block in earlier + later)
+        home = self.link.get(first.parent)
+        if 3 * homes[home] < homes.total() and home not in [b.parent for b in earlier[:1] + later[:1]]:
+            home = homes.most_common(1)[0][0]
+        earlier, later = ([block for block in side if block.parent is home] for side in (earlier, later))
+        neighbour = (earlier + later)[0]
+        if first.kind == "row" and self._columns_changed(first, lists[neighbour][0]):
+            return None
+        if not earlier:
+            return neighbour.index if before or first.kind == "row" else lists[neighbour][0].index
+        if not any(block in self.guest.was or block in self.link for block in after):
+            return lists[neighbour][-1].end
+        if after[0] in self.guest.was and after[0] not in self.link and before[0] in self.link:
+            return neighbour.end  # what the host has next replaces what came after the run
+        for member in _around(lists[neighbour], neighbour)[1]:
+            if not self._is_new(member.index):
+                break
+            neighbour = member
+        return neighbour.end
+
+    def _columns_changed(self, row: Block, header: Block) -> bool:
+        return columns(header) not in (columns(row), columns(self.guest.document.lists[row][0]))
+
+    def _in_rewritten_list(self, first: Block, rank: int, is_last: bool) -> int | None:
+        """No member is left, but the section may have a new list in the old one's place."""
+        assert first.parent
+        home = self.link.get(first.parent)
+        if not home or first.kind == "row":
+            return None
+        lists = self.host.document.lists
+        start = self._in_text([first], skip_new=False) or 0
+        for block in home.children[:REACH]:
+            is_alike = block.kind == "item" and (block.number is None) == (first.number is None)
+            if is_alike and block.index >= start and block not in self.host.was:
+                members = lists[block]
+                return members[-1].end if is_last or rank >= len(members) else members[rank].index
+        return None
+
+    def _in_text(self, run: list[Block], skip_new: bool = True) -> int | None:
+        first, blocks = run[0], self.host.blocks
+        assert first.parent
+        home = self.link.get(first.parent)
+        before, after = _around(first.parent.children, first)
+        after = [block for block in after if block.index > run[-1].index and block.kind != "heading"]
+        follows = self.link.get(before[0]) if before else home
+        precedes = self.link.get(after[0]) if after else None
+        if precedes and (not follows or run[-1].introduces):
+            position = precedes.index
+            lead_in = blocks[position - 1]
+            return position - 1 if lead_in.introduces and lead_in not in self.linked else position
+        earlier = [block for block in self._survivors(before) if not home or block.parent is home]
+        if before and follows and not any(block.parent is home for block in self._survivors(after)):
+            earlier = [follows]
+        if not earlier and not home:
+            return next((block.index for block in self._survivors(after)), None)
+        position = earlier[0].end if earlier else home.index + 1 if home else 0
+        is_tied = bool(before and follows and before[0].introduces)
+        is_replaced = bool(follows and after and not precedes and after[0] in self.guest.was)
+        if not skip_new or is_tied or is_replaced:
+            return position
+        return self._past_new_text(position, earlier[0].parent if earlier else home)
+
+    def _past_new_text(self, position: int, parent: Block | None) -> int:
+        """Step over what the host added here, short of a lead-in to what comes next."""
+        blocks, stop = self.host.blocks, position
+        while self._is_new(position):
+            block = blocks[position]
+            if block.kind in ("heading", "rule") or block.parent is not parent:
+                break
+            position = block.end
+            stop = stop if block.introduces else position
+        return stop
+
+
+def _around(siblings: list[Block], block: Block) -> tuple[list[Block], list[Block]]:
+    """The siblings before a block and after it, nearest first."""
+    place = bisect_left(siblings, block.index, key=lambda sibling: sibling.index)
+    return siblings[max(0, place - REACH) : place][::-1], siblings[place + 1 : place + 1 + REACH]

@@ -1,0 +1,174 @@
+"""Merge two edits of one paragraph, item or cell. This is where a merge can garble, so it is strict."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from skillforge.merge.sequences import (
+    UNSPACED,
+    Edit,
+    common,
+    edits,
+    likeness,
+    split_lines,
+    three_way,
+    vocabulary,
+    words_of,
+)
+
+LONGEST = 20_000  # characters; a longer paragraph is not merged within
+APART = 2  # untouched words that must lie between two sides' edits of one sentence
+SMALL = 8  # words that each of those edits may replace
+RIVALS = 0.6  # sentences that share this many words are versions of one sentence
+
+# Code, links and quotations are single words, so that two edits never meet inside one.
+TOKEN = re.compile(
+    rf"""\s*(?:[{UNSPACED}][。！？]?
+    |(?:`[^`\n]{{1,300}}`|\[[^\]\n]{{0,300}}\]\([^)\s]{{0,300}}\)|"[^"\n]{{1,80}}"|[^\s{UNSPACED}])+)""",
+    re.VERBOSE,
+)
+SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?。！？][*_"'”)\]]{0,4}\s*$""")
+NEGATION = re.compile(r"\b(?:not|no|never|without|unless|except|avoid|cannot)\b|n['’]t\b|[不勿禁]", re.I)
+
+Change = tuple[Edit, list[str]]
+Independent = Callable[[Sequence[str], Change, Change], bool]
+
+
+def merge_prose(base: str, ours: str, theirs: str) -> tuple[str, str] | None:
+    """The merged text and a phrase for how it was reached, or None if the edits compete."""
+    if ours == base:
+        return theirs, ""
+    if theirs.split() in (base.split(), ours.split()):
+        return ours, ""
+    if ours.split() == base.split():
+        return theirs, ""
+    if max(map(len, (base, ours, theirs))) > LONGEST:
+        return None
+    for adder, other in ((ours, theirs), (theirs, ours)):
+        if (added := appended(base, adder)) and (text := append(base, other, added)):
+            return text, "re-attached an added sentence to"
+    if text := _weave([split_lines(side) for side in (base, ours, theirs)], _lines_independent, 0):
+        return text, "merged neighbouring lines of"
+    tokens = [TOKEN.findall(" " + side) for side in (base, ours, theirs)]
+    if text := _weave(tokens, _words_independent, APART):
+        return text.lstrip() + ours[len(ours.rstrip()) :], "merged word by word"
+    return None
+
+
+def merge_cells(base: list[str], ours: list[str], theirs: list[str]) -> str | None:
+    """Merge a table's row. Within a cell the rules are those of prose."""
+    if not len(base) == len(ours) == len(theirs):
+        rows = [[f"{cell}|" for cell in row] for row in (base, ours, theirs)]
+        text = _weave(rows, lambda _, first, second: first[0][:2] != second[0][:2], 0)
+        return text[:-1] if text else None
+    merged = []
+    for old, mine, other in zip(base, ours, theirs, strict=True):
+        if not (cell := merge_prose(old, mine, other)):
+            return None
+        merged.append(mine[: len(mine) - len(mine.lstrip())] + cell[0].lstrip() if cell[1] else cell[0])
+    return "|".join(merged)
+
+
+def appended(base: str, side: str) -> str:
+    """The whole sentences that a side put after the base, if that is all it did."""
+    stem = base.rstrip()
+    added = side.rstrip()[len(stem) :] if side.startswith(stem) else ""
+    begins = added[:1].isspace() or stem.endswith(("。", "！", "？"))
+    stands_alone = ends_sentence(stem) or (added.lstrip()[:1].isupper() and ends_sentence(added))
+    return added if begins and stands_alone else ""
+
+
+def append(base: str, text: str, added: str) -> str | None:
+    """The text followed by the added sentences, unless it has gained its own version of them."""
+    stem = text.rstrip()
+    if " ".join(added.split()) in " ".join(stem.split()):
+        return text
+    if (own := appended(base, text)) and added.startswith(own):
+        return base.rstrip() + added + text[len(stem) :]
+    new = set(_sentences(stem)) - set(_sentences(base))
+    if any(_rivals(one, other) for one in new for other in _sentences(added)):
+        return None
+    return stem + added + text[len(stem) :]
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?]) |(?<=[。！？])", " ".join(text.split()))
+
+
+def _rivals(one: str, other: str) -> bool:
+    return likeness(vocabulary(one), vocabulary(other)) >= RIVALS
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(SENTENCE_END.search(text[-16:]))
+
+
+def _changes(base: list[str], side: list[str], bridge: int) -> Iterator[Change]:
+    """A side's edits. Those a few words apart are one rewrite, which kept those words by chance."""
+    found: list[Edit] = []
+    for edit in edits([part.strip() for part in base], [part.strip() for part in side]):
+        if found and edit.start - found[-1].end <= bridge and not ends_sentence(base[edit.start - 1]):
+            found[-1] = found[-1]._replace(end=edit.end, new_end=edit.new_end)
+        else:
+            found.append(edit)
+    return ((edit, side[edit.new_start : edit.new_end]) for edit in found)
+
+
+def _weave(sides: list[list[str]], independent: Independent, bridge: int) -> str | None:
+    base, ours, theirs = sides
+    mine, others = list(_changes(base, ours, bridge)), list(_changes(base, theirs, bridge))
+    made = {(edit[:2], tuple("".join(new).split())) for edit, new in others}
+    mine = [(edit, new) for edit, new in mine if (edit[:2], tuple("".join(new).split())) not in made]
+    for one in mine:
+        for other in others:
+            first, second = sorted((other, one), key=lambda change: change[0][:2])
+            if first[0].end > second[0].start or not independent(base, first, second):
+                return None
+            if _repeats("".join(one[1]), "".join(other[1])):
+                return None
+    base = _respaced(base, ours, theirs)
+    parts, position = [], 0
+    for edit, new in sorted(others + mine, key=lambda change: change[0][:2]):
+        parts += base[position : edit.start] + new
+        position = edit.end
+    return "".join(parts + base[position:])
+
+
+def _respaced(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+    """The base, wrapped and indented as the sides have it."""
+    spaced = list(base)
+    for side in (theirs, ours):
+        for i, j in common([part.strip() for part in base], [part.strip() for part in side]):
+            spaced[i] = three_way(base[i], side[j], spaced[i])
+    return spaced
+
+
+def _repeats(one: str, other: str) -> bool:
+    """Whether both sides added much the same words, which would then stand twice."""
+    return min(len(words_of(one)), len(words_of(other))) > 3 and _rivals(one, other)
+
+
+def _lines_independent(base: Sequence[str], first: Change, second: Change) -> bool:
+    """Touching edits of wrapped text must meet where a sentence or an entry ends."""
+    if first[0].end < second[0].start:
+        return True
+    if all(edit.end - edit.start == len(new) for edit, new in (first, second)):
+        return all(
+            _rivals(old, line) or ends_sentence(old) or not line.lstrip()[:1].islower()
+            for edit, new in (first, second)
+            for old, line in zip(base[edit.start : edit.end], new, strict=True)
+        )
+    before = [*base[: first[0].end][-1:], *first[1][-1:]]
+    after = [*base[second[0].start :][:1], *second[1][:1]]
+    return all(map(ends_sentence, before)) or not any(line.lstrip()[:1].islower() for line in after)
+
+
+def _words_independent(base: Sequence[str], first: Change, second: Change) -> bool:
+    (one, one_words), (other, other_words) = first, second
+    if any(ends_sentence(word) or word.endswith(";") for word in base[one.end : other.start]):
+        return True
+    if ends_sentence("".join(base[: one.end][-1:])) and (not one_words or ends_sentence(one_words[-1])):
+        return True
+    # In one sentence, each edit must be small and leave its sense alone.
+    touched = [*base[one.start : one.end], *one_words, *base[other.start : other.end], *other_words]
+    small = all(edit.end - edit.start <= SMALL for edit in (one, other))
+    return other.start - one.end >= APART and small and not NEGATION.search("".join(touched))
