@@ -91,9 +91,7 @@ class Log:
                 return []
             return None
         stream.seek(0)
-        try:
-            document = json.loads(stream.read().decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
+        if (document := _loosely(stream.read())) is None:
             return [] if is_array else None
         if isinstance(document, list):
             return document
@@ -144,8 +142,9 @@ class Log:
 
     def _parsed(self, stream: BinaryIO, start: int, quiet: bool = False) -> Iterator[tuple[int, Record]]:
         """Each line's offset and record. A half-written last line is not an error: it waits."""
+        from pydantic_core import from_json  # twice as fast as json.loads
+
         following = stream.seek(start)
-        decode = json.JSONDecoder().decode
         while line := stream.readline(LONGEST_LINE + 1):
             offset = following
             report = not quiet and offset >= self.position.end  # else an earlier read reported it
@@ -159,15 +158,23 @@ class Log:
                 following += len(line)
             self.bytes_read = following - start
             try:
-                record = decode(line.decode("utf-8", "replace").lstrip("\ufeff"))
-            except (ValueError, RecursionError):
-                record = None
+                record = from_json(line)
+            except ValueError:
+                record = _loosely(line)
             if type(record) is dict:
                 yield offset, record
             elif report and line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip():
                 self.bad_lines += 1
             if following == offset:
                 return  # whatever is appended now belongs to this line
+
+
+def _loosely(data: bytes) -> Any:
+    """JSON despite a byte-order mark, or a character that a host cut in two. None if it is not JSON."""
+    try:
+        return json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _host(records: Iterable[Record]) -> str:
