@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from skillforge.merge.blocks import Block, cells, excerpt
-from skillforge.merge.lines import merge_lines
+from skillforge.merge.lines import merge_part
 from skillforge.merge.prose import merge_cells, merge_prose
 from skillforge.merge.sequences import three_way
 
@@ -39,7 +39,7 @@ class ContentMerger:
 
     def _code(self, base: str, ours: str, theirs: str) -> str | None:
         self.code_blocks += 1
-        return merge_lines(base, ours, theirs) if self.code_blocks <= MOST_CODE_BLOCKS else None
+        return merge_part(base, ours, theirs) if self.code_blocks <= MOST_CODE_BLOCKS else None
 
     def _row(self, base: Block, ours: Block, theirs: Block) -> str | None:
         if row := merge_cells(cells(base.body), cells(ours.body), cells(theirs.body)):

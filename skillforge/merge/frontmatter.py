@@ -134,8 +134,12 @@ def _merge_description(base: str, ours: str, theirs: str) -> tuple[str, str] | N
     if not said:
         return None
     wanted, how = said
-    # A side that changed the quoting comes first; the text may not allow that quoting, though.
-    models = (theirs, ours) if _style(ours) == _style(base) else (ours, theirs)
+    # Our change of quoting comes first, unless it only mended an invalid value that they have replaced.
+    is_mended = not _value(base) and _value(theirs)
+    is_requoted = _style(ours) != _style(base) == _style(theirs) and not is_mended
+    models = (ours, theirs) if is_requoted else (theirs, ours)
+    if not _value(base) and _value(ours) and wanted == mine != other:
+        models = (ours, theirs)
     written = merge_prose(*entries)
     candidates = [
         text for model in models for text in _spellings(wanted, model, written[0] if written else "")

@@ -86,6 +86,8 @@ def _renumber(entries: list[Entry], merged: Document, documents: list[Document],
     }
     for steps in numbered_lists(merged):
         sources = [entries[step.index].sources for step in steps]
+        if any(entries[step.index].conflict for step in steps):
+            continue
         numbers = [step.number for step in steps]
         if any(_is_whole([row[side] for row in sources], numbers, origin) for side in (1, 2)):
             continue

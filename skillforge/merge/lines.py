@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError
@@ -11,12 +12,31 @@ from skillforge.core.files import File
 from skillforge.merge.results import Conflict, Draft
 
 MOST_CONFLICTS = 127  # git's exit status counts them up to here; beyond is an error
+LIST_MARKER = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
+TELLING = 24  # characters; shorter lines, such as fences and `fi`, repeat by nature
 
 
 def merge_lines(base: str, ours: str, theirs: str) -> str | None:
     """What git makes of them, or None if it finds a conflict."""
     text, clean = _merge_file(base, ours, theirs)
     return text if clean else None
+
+
+def has_doubles(ours: str, theirs: str, merged: str, shortest: int = 1) -> bool:
+    """Whether a merge has more copies of some line than either side. List markers do not count."""
+    mine, other, both = (
+        Counter(line.strip() for line in LIST_MARKER.sub("", text).split("\n"))
+        for text in (ours, theirs, merged)
+    )
+    return any(
+        len(line) >= shortest and count > max(mine[line], other[line], 1) for line, count in both.items()
+    )
+
+
+def merge_part(base: str, ours: str, theirs: str) -> str | None:
+    """The line merge of part of a file that git could not merge whole, unless it says something twice."""
+    text = merge_lines(base, ours, theirs)
+    return None if text is None or has_doubles(ours, theirs, text, TELLING) else text
 
 
 def locate_conflicts(base: str, ours: str, theirs: str) -> Draft:

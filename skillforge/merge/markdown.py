@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from skillforge.merge.blocks import parse
 from skillforge.merge.frontmatter import merge_frontmatter, split
-from skillforge.merge.lines import locate_conflicts, merge_lines
+from skillforge.merge.lines import locate_conflicts, merge_part
 from skillforge.merge.results import Conflict, Draft
 from skillforge.merge.sequences import split_lines
 from skillforge.merge.structure import merge_body
@@ -13,10 +13,10 @@ from skillforge.merge.structure import merge_body
 def merge_markdown(base: str, ours: str, theirs: str, reverting: bool) -> Draft:
     headers, bodies = zip(split(base), split(ours), split(theirs), strict=True)
     header = merge_frontmatter(*headers)
-    if header.conflicts and (text := merge_lines(*headers)) is not None:
+    if header.conflicts and (text := merge_part(*headers)) is not None:
         header = Draft([text])
     # A body that git can merge is git's, though the frontmatter needed more.
-    text = merge_lines(*bodies) if len(set(headers)) == 3 == len(set(bodies)) else None
+    text = merge_part(*bodies) if len(set(headers)) == 3 == len(set(bodies)) else None
     old, mine, other = bodies
     body = Draft([text]) if text is not None else merge_body(old, mine, other, reverting) or _by_line(*bodies)
     return Draft(header.pieces + body.pieces, header.review + body.review)

@@ -9,7 +9,7 @@ from skillforge.merge.sequences import between, common, in_order, likeness, uniq
 
 EDITED = 0.45  # the share of words that a block must keep to be recognised in its place
 MOVED = 0.7  # and elsewhere
-SAME_SUBJECT = 0.25  # the share for a section whose title and blocks all changed
+SAME_SUBJECT = 0.35  # the share for a section whose title and blocks all changed
 MOST_COMPARISONS = 20_000  # in one stretch; past this, edited blocks count as removed and added
 Score = Callable[[Block, Block], float]
 
@@ -24,6 +24,10 @@ class Version:
         self._subjects: dict[Block, frozenset[str]] = {}
         self._match()
         steady = {j for _, j in self._steady()}
+        for new, old in list(self.was.items()):
+            is_astray = new.index not in steady and new.parent and self.was.get(new.parent) is not old.parent
+            if is_astray and self._is_boilerplate(old):
+                del self.was[new], self.now[old]
         self.moved = {block for block in self.was if block.index not in steady}
 
     @property
@@ -61,7 +65,7 @@ class Version:
         self._match_headings_by_content()
         self._pair_best(_headings(old), _headings(new), self._same_topic, 2 * EDITED)
         for removed, added in self.stretches():
-            self._pair_best(_headings(removed), _headings(added), self._same_subject, SAME_SUBJECT)
+            self._pair_best(_headings(removed), _headings(added), self._same_topic, SAME_SUBJECT)
         for removed, added in self.stretches():
             self._pair_best(removed, added, _resemblance, EDITED)
             if len(removed) == len(added) == 1 and removed[0].kind == added[0].kind:
@@ -70,6 +74,12 @@ class Version:
     def _pair(self, old: Block, new: Block) -> None:
         if old not in self.now and new not in self.was:
             self.now[old], self.was[new] = new, old
+
+    def _is_boilerplate(self, old: Block) -> bool:
+        """A table's head or a label turns up in unrelated places, so meeting it again proves nothing."""
+        if old.kind == "row":
+            return old in self.base.lists[old][:2]
+        return old.kind in ("paragraph", "rule") and len(old.words) < 3
 
     def _steady(self) -> list[tuple[int, int]]:
         return in_order(sorted((old.index, new.index) for old, new in self.now.items()))
@@ -85,12 +95,16 @@ class Version:
     def _match_headings_by_content(self) -> None:
         """A heading was renamed if most of what is left of its section makes up most of a new one's."""
         votes = Counter(
-            (old.section, new.section) for old, new in self.now.items() if len(old.words) > 1 and old.index
+            (old.section, new.section)
+            for old, new in self.now.items()
+            if old.kind != "heading" and not self._is_boilerplate(old)
         )
+        sizes = Counter(block.section for block in self.base.blocks if block.kind != "heading")
         left = Counter(old for old, _ in votes.elements())
         arrived = Counter(new for _, new in votes.elements())
         for (old, new), count in votes.most_common():
-            if 2 * count > max(left[old], arrived[new]):
+            is_mostly_there = 2 * count >= sizes[old] or old.words & new.words
+            if 2 * count > max(left[old], arrived[new]) and is_mostly_there:
                 self._pair(old, new)
 
     def _pair_best(self, old: list[Block], new: list[Block], score: Score, least: float) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from skillforge.merge.blocks import Block, columns
 from skillforge.merge.matching import Version
+from skillforge.merge.prose import RIVALS
 from skillforge.merge.rules import is_forbidding, stands_alone
+from skillforge.merge.sequences import likeness
 
 REACH = 200  # how many blocks away a surviving neighbour is looked for
 
@@ -43,7 +45,7 @@ class Placer:
         heading = run[0].parent
         if not self.stands_alone(run):
             return None
-        while heading and heading not in self.link:
+        while heading and not (heading in self.link and _is_same_title(heading, self.link[heading])):
             heading = heading.parent
         home, blocks = self.link[heading or self.guest.blocks[0]], self.host.blocks
         if not home.index:
@@ -96,7 +98,9 @@ class Placer:
         homes = Counter(block.parent for block in earlier + later)
         home = self.link.get(first.parent)
         if 3 * homes[home] < homes.total() and home not in [b.parent for b in earlier[:1] + later[:1]]:
-            home = homes.most_common(1)[0][0]
+            home, count = homes.most_common(1)[0]
+            if 2 * count < sum(block in self.guest.was for block in before + after):
+                return None
         earlier, later = ([block for block in side if block.parent is home] for side in (earlier, later))
         neighbour = (earlier + later)[0]
         if first.kind == "row" and self._columns_changed(first, lists[neighbour][0]):
@@ -165,6 +169,10 @@ class Placer:
             position = block.end
             stop = stop if block.introduces else position
         return stop
+
+
+def _is_same_title(one: Block, other: Block) -> bool:
+    return likeness(one.words, other.words) >= RIVALS
 
 
 def _around(siblings: list[Block], block: Block) -> tuple[list[Block], list[Block]]:

@@ -46,9 +46,12 @@ def merge_prose(base: str, ours: str, theirs: str) -> tuple[str, str] | None:
     for adder, other in ((ours, theirs), (theirs, ours)):
         if (added := appended(base, adder)) and (text := append(base, other, added)):
             return text, "re-attached an added sentence to"
+    tokens = [TOKEN.findall(" " + side) for side in (base, ours, theirs)]
+    mine, others = ({_identity(change) for change in _changes(tokens[0], side, 0)} for side in tokens[1:])
+    if mine <= others or others <= mine:
+        return theirs if mine <= others else ours, "took the fuller of two like edits to"
     if text := _weave([split_lines(side) for side in (base, ours, theirs)], _lines_independent, 0):
         return text, "merged neighbouring lines of"
-    tokens = [TOKEN.findall(" " + side) for side in (base, ours, theirs)]
     if text := _weave(tokens, _words_independent, APART):
         return text.lstrip() + ours[len(ours.rstrip()) :], "merged word by word"
     return None
@@ -113,11 +116,16 @@ def _changes(base: list[str], side: list[str], bridge: int) -> Iterator[Change]:
     return ((edit, side[edit.new_start : edit.new_end]) for edit in found)
 
 
+def _identity(change: Change) -> tuple[object, ...]:
+    edit, new = change
+    return edit.start, edit.end, *"".join(new).split()
+
+
 def _weave(sides: list[list[str]], independent: Independent, bridge: int) -> str | None:
     base, ours, theirs = sides
     mine, others = list(_changes(base, ours, bridge)), list(_changes(base, theirs, bridge))
-    made = {(edit[:2], tuple("".join(new).split())) for edit, new in others}
-    mine = [(edit, new) for edit, new in mine if (edit[:2], tuple("".join(new).split())) not in made]
+    made = set(map(_identity, others))
+    mine = [change for change in mine if _identity(change) not in made]
     for one in mine:
         for other in others:
             first, second = sorted((other, one), key=lambda change: change[0][:2])
@@ -166,7 +174,7 @@ def _words_independent(base: Sequence[str], first: Change, second: Change) -> bo
     (one, one_words), (other, other_words) = first, second
     if any(ends_sentence(word) or word.endswith(";") for word in base[one.end : other.start]):
         return True
-    if ends_sentence("".join(base[: one.end][-1:])) and (not one_words or ends_sentence(one_words[-1])):
+    if (not one.end or ends_sentence(base[one.end - 1])) and (not one_words or ends_sentence(one_words[-1])):
         return True
     # In one sentence, each edit must be small and leave its sense alone.
     touched = [*base[one.start : one.end], *one_words, *base[other.start : other.end], *other_words]

@@ -33,7 +33,10 @@ class _Merge:
         self.review: list[str] = []
         self.contents = ContentMerger(self.review)
         self.contested = set(self.comparison.contested())
-        self.spared = self._spared_headings() if reverting or _takes_back_last_lesson(theirs) else set()
+        self.spared = {
+            *self._spared_headings(ours, theirs, reverting),
+            *self._spared_headings(theirs, ours, False),
+        }
         self.rewritten = {
             old for removed, added in self.host.stretches() if added or len(removed) > 1 for old in removed
         }
@@ -57,17 +60,17 @@ class _Merge:
         tail = three_way(self.base.tail, self.ours.document.tail, self.theirs.document.tail)
         return Draft([*pieces, tail], self.review)
 
-    def _spared_headings(self) -> set[Block]:
+    def _spared_headings(self, adder: Version, remover: Version, reverting: bool) -> Iterator[Block]:
         """Undoing a change removes its headings, except those that later additions stand under."""
-        spared = set()
-        for block in self.comparison.additions(self.ours):
-            heading: Block | None = block.parent.section if block.parent else None
-            while heading and heading in self.ours.was and self.ours.was[heading] not in self.theirs.now:
-                if heading not in spared:
-                    spared.add(heading)
-                    self.review.append(f"kept the heading {heading.title} for what was added under it")
+        is_undo = reverting or _takes_back_last_lesson(remover)
+        for block in self.comparison.additions(adder):
+            heading = block.parent.section if block.parent else None
+            while heading in adder.was and heading and adder.was[heading] not in remover.now:
+                if not is_undo and heading.words != {"lessons"}:
+                    break
+                self.review.append(f"kept the heading {heading.title} for what was added under it")
+                yield heading
                 heading = heading.parent
-        return spared
 
     def _is_carried(self, block: Block) -> bool:
         """Whether the guest's move of a block is followed. Within one list, the host's move wins."""
@@ -118,7 +121,7 @@ class _Merge:
             first = run[0]
             if (position := placer.position(run)) is not None:
                 self.review.append(self._describe(first, self.host.blocks[position - 1]))
-            elif (position := placer.refuge(run)) is not None:
+            elif self.guest is self.ours and (position := placer.refuge(run)) is not None:
                 title = self.host.blocks[position - 1].title
                 self.review.append(
                     f"re-attached {excerpt(first.body)} under {title}, as {first.title} is gone"
@@ -184,8 +187,9 @@ class _Merge:
             [block for block in blocks if side[block.index : block.index + 1] == [block]]
             for side in (self.base.blocks, self.ours.blocks, self.theirs.blocks)
         )
-        first = (mine or other or old)[0]
-        return Entry(Block("paragraph", first.gap, "", ""), (None, None, None), _conflict(old, mine, other))
+        hosts, guests = (mine, other) if self.host is self.ours else (other, mine)
+        sources = next(iter(old), None), next(iter(hosts), None), next(iter(guests), None)
+        return Entry((mine or other or old)[0], sources, _conflict(old, mine, other))
 
 
 def _conflict(*sides: list[Block]) -> Conflict:

@@ -1,19 +1,16 @@
 """Merge one file: by lines, then by Markdown structure, then with a resolver's help."""
 
-import re
-from collections import Counter
 from itertools import takewhile
 
 from skillforge.core.files import File
 from skillforge.merge import endings
-from skillforge.merge.lines import locate_conflicts, merge_lines
+from skillforge.merge.lines import has_doubles, locate_conflicts, merge_lines
 from skillforge.merge.resolving import resolve
 from skillforge.merge.results import Conflict, Draft, Resolver, TextMerge
 from skillforge.merge.sequences import split_lines, three_way
 
 LARGEST = 4 * 2**20  # characters; a larger file gets the line merge only
 LABELS = ("ours", "base", "theirs")
-LIST_MARKER = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 
 
 def merge_text(
@@ -60,7 +57,7 @@ def merge_file(
             return TextMerge(endings.restore(marked, *sides), False, draft.review, draft.conflicts)
         text = endings.restore(marked.removesuffix("\n") if endings.ends_open(*sides) else marked, *sides)
         review = draft.review or ["merged edits that touch but do not overlap"]
-    if structured and _may_have_doubles(ours, theirs, text):
+    if structured and has_doubles(ours, theirs, text):
         from skillforge.merge.doubles import drop_doubles
 
         text, notes = drop_doubles(*sides, text)
@@ -81,14 +78,6 @@ def _merge_plain(sides: tuple[str, str, str], structured: bool, reverting: bool)
     from skillforge.merge.markdown import merge_markdown
 
     return merge_markdown(base, ours, theirs, reverting)
-
-
-def _may_have_doubles(*texts: str) -> bool:
-    """A quick look at the lines, which spares most merges the parsing."""
-    ours, theirs, merged = (
-        Counter(line.strip() for line in LIST_MARKER.sub("", text).split("\n")) for text in texts
-    )
-    return any(line and count > max(ours[line], theirs[line], 1) for line, count in merged.items())
 
 
 def _shared_start(one: list[str], other: list[str]) -> int:
