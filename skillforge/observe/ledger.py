@@ -58,6 +58,11 @@ class Ledger:
         """The turns not yet reflected on that score at least this, oldest first."""
         return list(self._select("NOT reflected AND score >= ?", threshold))
 
+    def count_unreflected(self, threshold: float) -> int:
+        query = "SELECT count(*) FROM turns JOIN turn_bodies USING (agent, id) WHERE agent = ?"
+        rows = self.db.execute(f"{query} AND NOT reflected AND score >= ?", (self.agent, threshold))
+        return int(rows.fetchone()[0])
+
     def turns_of(self, paths: Iterable[Path], *, reflected: bool = True) -> list[Turn]:
         """The turns first read from these files and folders. With `reflected` false, only those pending."""
         condition = "log = ? AND (? OR NOT reflected)"

@@ -4,14 +4,18 @@ import json
 import sqlite3
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
-from typing import Literal, NamedTuple
+from operator import itemgetter
+from typing import Literal, NamedTuple, TypeVar
 
 from skillforge.observe import usage
 from skillforge.observe.ledger import Ledger
 from skillforge.observe.regression import Rate, worst_step
+from skillforge.store.message import iso_time
+
+T = TypeVar("T")
 
 FEW_USES = 5
 INEFFECTIVE_FROM = 0.3
@@ -25,7 +29,7 @@ class Version(NamedTuple):
     commit: str
     time: float  # when it went live
     subject: str
-    reverts: str = ""  # the commit that this one takes back, if any
+    reverted: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,36 +41,80 @@ class Rates:
 
 
 @dataclass(frozen=True)
+class VersionStats(Rates):
+    commit: str
+    date: str
+    subject: str
+
+
+@dataclass(frozen=True)
 class Regression:
-    version: Version
+    commit: str
+    subject: str
     measure: str  # "ineffective" or "edited"
     before: Rate
     after: Rate
     chance: float  # of so large a step by luck, allowing for every commit and measure tried
-    # Commits just before it with no use between, which the evidence cannot tell from it.
-    or_earlier: list[Version]
+    or_earlier: list[
+        str
+    ]  # commits just before it with no use between, which the evidence cannot tell from it
+
+    def __str__(self) -> str:
+        others = ", ".join(commit[:7] for commit in self.or_earlier)
+        return (
+            f'got worse with {self.commit[:7]} "{self.subject}": {self.measure} in {self.after.hits} of'
+            f" {self.after.of} conversations since, against {self.before.hits} of {self.before.of} before"
+            + (f" (or with {others}: it was not used in between)" if others else "")
+        )
 
 
 @dataclass(frozen=True)
-class SkillStats:
+class SkillStats(Rates):
     name: str
     verdict: Verdict
-    last_used: float | None
-    rates: Rates
-    versions: list[tuple[Version, Rates]]  # oldest first
+    lastUsedAt: str | None
+    versions: list[VersionStats]  # oldest first; none for a skill with no known use
     regression: Regression | None
 
 
-def skill_stats(ledger: Ledger, versions: Mapping[str, Sequence[Version]], now: float) -> list[SkillStats]:
-    """For each skill in `versions`, whose own versions are given oldest first."""
+# A skill's versions, oldest first. History is slow to search, so only skills that were used are asked about.
+Versions = Callable[[str], Sequence[Version]]
+
+
+def skill_stats(ledger: Ledger, names: Iterable[str], versions: Versions, now: float) -> list[SkillStats]:
+    """For these skills, and for any other that was used."""
+    uses, offers, last_used = _uses(ledger), _offers(ledger), usage.last_used(ledger.db, ledger.agent)
+    return [
+        _stats(name, versions(name) if uses[name] else (), uses[name], offers[name], last_used.get(name), now)
+        for name in sorted({*names, *uses})
+    ]
+
+
+def regressions(ledger: Ledger, versions: Versions) -> dict[str, Regression]:
+    found = {}
+    for name, uses in _uses(ledger).items():
+        if sum(bool(use["failed"] or use["edited"]) for use in uses) > 1:
+            history = versions(name)
+            if regression := _regression(history, _by_version(history, uses, itemgetter("time"))):
+                found[name] = regression
+    return found
+
+
+def _uses(ledger: Ledger) -> defaultdict[str, list[sqlite3.Row]]:
     uses = defaultdict(list)
     for use in usage.distinct_uses(ledger.db, ledger.agent):
         uses[use["skill"]].append(use)
-    offers, last_used = _offers(ledger), usage.last_used(ledger.db, ledger.agent)
-    return [
-        _stats(name, history, uses[name], offers[name], last_used.get(name), now)
-        for name, history in sorted(versions.items())
-    ]
+    return uses
+
+
+def _by_version(history: Sequence[Version], items: Iterable[T], time: Callable[[T], float]) -> list[list[T]]:
+    """What happened while each version was live. What came before the first belongs to none."""
+    # Clocks can disagree, but a version never goes live before the one that it follows.
+    starts = list(accumulate((version.time for version in history), max))
+    slots: list[list[T]] = [[] for _ in range(len(history) + 1)]
+    for item in items:
+        slots[bisect_right(starts, time(item))].append(item)
+    return slots[1:]
 
 
 def _offers(ledger: Ledger) -> defaultdict[str, dict[str, float]]:
@@ -103,24 +151,30 @@ def _stats(
     last_used: float | None,
     now: float,
 ) -> SkillStats:
-    # Clocks can disagree, but a version never goes live before the one that it follows.
-    starts = list(accumulate((version.time for version in history), max))
-    # Slot 0 is for what happened before the library had the skill.
-    uses_in: list[list[sqlite3.Row]] = [[] for _ in range(len(history) + 1)]
-    offers_in: list[set[str]] = [set() for _ in uses_in]
-    for use in uses:
-        uses_in[bisect_right(starts, use["time"])].append(use)
-    for conversation, time in offers.items():
-        offers_in[bisect_right(starts, time)].add(conversation)
+    uses_in, offers_in = (
+        _by_version(history, uses, itemgetter("time")),
+        _by_version(history, offers, offers.__getitem__),
+    )
     used_in = {use["conversation"] for use in uses}
-    by_version = [(v, _rates(uses_in[n], offers_in[n], used_in)) for n, v in enumerate(history, 1)]
+    versions = [
+        VersionStats(
+            **vars(_rates(own, set(offered), used_in)), commit=commit, date=iso_time(time), subject=subject
+        )
+        for (commit, time, subject, _), own, offered in zip(history, uses_in, offers_in, strict=True)
+    ]
     rates = _rates(uses, set(offers), used_in)
     # Once the present version has a record of its own, its predecessors' no longer counts for or against it.
-    present = by_version[-1][1] if by_version and by_version[-1][1].uses >= FEW_USES else rates
+    present = versions[-1] if versions and versions[-1].uses >= FEW_USES else rates
     ignored = [time for time in offers.values() if time > (last_used or 0)]
     underused = len(ignored) >= UNDERUSED_OFFERS and now - (last_used or min(ignored)) >= UNDERUSED_SECONDS
-    verdict = "underused" if underused else _verdict(present)
-    return SkillStats(name, verdict, last_used, rates, by_version, _regression(history, uses_in[1:]))
+    return SkillStats(
+        **vars(rates),
+        name=name,
+        verdict="underused" if underused else _verdict(present),
+        lastUsedAt=iso_time(last_used) if last_used else None,
+        versions=versions,
+        regression=_regression(history, uses_in),
+    )
 
 
 def _verdict(rates: Rates) -> Verdict:
@@ -145,8 +199,12 @@ def _regression(history: Sequence[Version], uses: list[list[sqlite3.Row]]) -> Re
     series = {name: [_by_conversation(own, column) for own in uses] for name, column in columns.items()}
     if not (step := worst_step(series)):
         return None
-    if any(version.reverts == history[step.version].commit for version in history):
-        return None
     unused = takewhile(lambda index: not uses[index], range(step.version - 1, 0, -1))
-    suspects = [history[index] for index in unused]
-    return Regression(history[step.version], step.measure, step.before, step.after, step.chance, suspects)
+    suspects = [history[index] for index in (step.version, *unused)]
+    if any(version.reverted for version in suspects):
+        return None  # that has been tried
+    blamed, *others = suspects
+    return Regression(
+        *(blamed.commit, blamed.subject, step.measure, step.before, step.after, step.chance),
+        [version.commit for version in others],
+    )

@@ -24,11 +24,11 @@ Progress = Callable[[int, int], None]
 _BATCH = 300  # state.db is locked only while a batch is written, so that hooks get their turn
 
 
-class ObservedTurn(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ObservedTurn:
     id: str
     conversation: str
     host: str
-    time: float | None
     prompt: str
     tool_calls: int
     errors: list[ErrorClass]
@@ -163,5 +163,5 @@ class Observer:
 
 
 def _summary(turn: Turn) -> ObservedTurn:
-    facts = {name: getattr(turn, name) for name in ObservedTurn._fields if name != "tool_calls"}
+    facts = {name: getattr(turn, name) for name in ObservedTurn.__match_args__ if name != "tool_calls"}
     return ObservedTurn(**facts, tool_calls=len(turn.calls))

@@ -1,6 +1,7 @@
 """Find the version at which a rate rose by more than chance would explain."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from math import exp, lgamma
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ SIGNIFICANT = 0.05
 _FEWEST = 3  # observations on each side of a step
 
 
-class Rate(NamedTuple):
+@dataclass(frozen=True)
+class Rate:
     hits: int
     of: int
 
@@ -35,7 +37,7 @@ def _log_ways(total: int, chosen: int) -> float:
 
 def chance_of_rise(before: Rate, after: Rate) -> float:
     """Fisher's exact test, one-sided."""
-    hits, of = _total([before, after])
+    hits, of = before.hits + after.hits, before.of + after.of
     return sum(
         exp(_log_ways(after.of, late) + _log_ways(before.of, hits - late) - _log_ways(of, hits))
         for late in range(after.hits, min(after.of, hits) + 1)

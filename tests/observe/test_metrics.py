@@ -8,6 +8,7 @@ import pytest
 
 from skillforge.observe import usage
 from skillforge.observe.metrics import Version, skill_stats
+from skillforge.observe.regression import Rate
 from tests.support.transcripts import START, Exchange, Shell, claude, neutral, write_lines
 
 DAY = 86400
@@ -35,14 +36,23 @@ def converse(tmp_path, observe, ledger):
 
 @pytest.fixture
 def stats(ledger):
-    return lambda *history, name="notes", day=3: skill_stats(ledger, {name: history}, START + day * DAY)[0]
+    def stats(*history, name="notes", day=3):
+        (found,) = skill_stats(ledger, [name], lambda _: history, START + day * DAY)
+        return found
+
+    return stats
 
 
 def test_rates_come_with_their_counts(converse, stats):
     converse(GOOD, BAD, FLAKY, CORRECTED, UNUSED)
-    rates = stats().rates
-    assert (rates.uses, rates.invocation, rates.edited, rates.ineffective) == (4, (4, 5), (1, 4), (1, 3))
-    assert stats().last_used == START + 600
+    rates = stats()
+    assert (rates.uses, rates.invocation, rates.edited, rates.ineffective) == (
+        4,
+        Rate(4, 5),
+        Rate(1, 4),
+        Rate(1, 3),
+    )
+    assert rates.lastUsedAt == "2027-01-15T08:10:00Z"
 
 
 @pytest.mark.parametrize(
@@ -64,7 +74,7 @@ def test_verdicts(converse, stats, scripts, verdict):
 def test_unknown_usage_is_not_none(converse, stats, ledger):
     for number in range(60):
         usage.record_offers(ledger.db, "default", f"unread-{number}", ["notes"], START)
-    assert (stats(day=40).verdict, stats().rates.invocation) == ("too little data", (0, 0))
+    assert (stats(day=40).verdict, stats().invocation) == ("too little data", Rate(0, 0))
     converse(*[UNUSED] * 50)
     assert stats(day=20).verdict == "too little data"
     usage.merge_last_used(ledger.db, "default", {"notes": START + 35 * DAY})
@@ -76,15 +86,15 @@ def test_a_use_seen_by_a_hook_and_in_the_transcript_counts_once(converse, stats,
     usage.record_use(ledger.db, "default", "notes", START + 20, "s0")
     usage.record_use(ledger.db, "default", "notes", START + 200)
     usage.record_use(ledger.db, "default", "notes", START + DAY)
-    assert stats().rates.uses == 3
+    assert stats().uses == 3
     converse(GOOD, GOOD)
-    assert stats().rates.uses == 3
+    assert stats().uses == 3
 
 
 def test_usage_follows_a_rename(converse, stats, ledger):
     converse(GOOD, UNUSED)
     usage.move_usage(ledger.db, "default", "notes", "changelog")
-    assert stats(name="changelog").rates.invocation == (1, 2)
+    assert stats(name="changelog").invocation == Rate(1, 2)
     assert usage.last_used(ledger.db, "default") == {"changelog": START}
 
 
@@ -100,16 +110,21 @@ def test_the_bad_commit_is_named_though_another_followed(converse, stats, worse,
     converse(*[worse] * 5, GOOD, day=1)
     converse(*[worse] * 4, GOOD, day=2)
     found = stats(FIRST, SECOND, THIRD).regression
-    assert (found.version, found.measure, found.before, found.after) == (SECOND, measure, (0, 10), (9, 11))
-    assert [rates.uses for _, rates in stats(FIRST, SECOND, THIRD).versions] == [10, 6, 5]
-    assert stats(FIRST, SECOND, THIRD._replace(reverts=SECOND.commit)).regression is None
+    assert (found.commit, found.measure, found.before, found.after) == (
+        "c1",
+        measure,
+        Rate(0, 10),
+        Rate(9, 11),
+    )
+    assert [version.uses for version in stats(FIRST, SECOND, THIRD).versions] == [10, 6, 5]
+    assert stats(FIRST, SECOND._replace(reverted=True), THIRD).regression is None
 
 
 def test_commits_with_no_use_between_them_are_both_suspects(converse, stats):
     converse(*[GOOD] * 8)
     converse(*[BAD] * 6, day=2)
     found = stats(FIRST, SECOND, THIRD).regression
-    assert (found.version, found.or_earlier) == (THIRD, [SECOND])
+    assert (found.commit, found.or_earlier) == ("c2", ["c1"])
 
 
 def test_an_outage_or_one_bad_conversation_blames_no_commit(converse, stats):
@@ -148,4 +163,4 @@ def test_a_change_by_hand_counts_as_an_edit(tmp_path, observe, stats, content, l
     during_the_later_turn = edited is None
     os.utime(notes, (START, START + (610 if during_the_later_turn else 300)))
     observe(write_lines(log, [*lines, *neutral(later, start=START + 600)]), now=START + 900)
-    assert stats().rates.edited == (edited or 0, 1)
+    assert stats().edited == Rate(edited or 0, 1)

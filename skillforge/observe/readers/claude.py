@@ -4,7 +4,7 @@ import re
 
 from skillforge.observe.readers.base import Reader, Record, seconds, text_of
 
-_CONTEXT = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>.*?</\1>", re.DOTALL)
+_CONTEXT = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 _HARNESS = (

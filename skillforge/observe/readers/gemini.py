@@ -8,7 +8,7 @@ import re
 from skillforge.observe.readers.base import Reader, Record, seconds, text_of
 from skillforge.observe.turn import Call
 
-_HOOK_CONTEXT = re.compile(r"<hook_context>.*?</hook_context>", re.DOTALL)
+_HOOK_CONTEXT = re.compile(r"<hook_context>(?:(?!<hook_context>).)*?</hook_context>", re.DOTALL)
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)|working in the directory: (.+)")
 _HARNESS = ("<session_context>", "This is the Gemini CLI.", "System: ")
 _CUT_SHORT = "[The previous response was interrupted"

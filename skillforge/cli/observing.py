@@ -1,0 +1,128 @@
+"""`observe` and `stats`."""
+
+import sys
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.arguments import optional_skill_argument
+from skillforge.cli.output import json_option, library, paragraph, print_json, say, table, warn
+from skillforge.core.text import count, printable
+
+if TYPE_CHECKING:
+    from skillforge.observe.metrics import Rates
+    from skillforge.observe.observer import Observation, ObservedTurn
+
+_SHOWN = 15
+_RATES = ("USES", "INVOKED", "EDITED", "INEFFECTIVE")
+
+
+class _Progress:
+    """Silent for a short read. A terminal gets one line, rewritten; a log gets a line now and then."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._due = time.monotonic() + 1
+        self._shown = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.monotonic() >= self._due:
+            self._due, self._shown = time.monotonic() + (0.2 if self._live else 5), True
+            line = f"Read {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            click.echo(line + "\r" * self._live, nl=not self._live, err=True)
+
+    def clear(self) -> None:
+        if self._live and self._shown:
+            click.echo("\x1b[K", nl=False, err=True)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@click.option("--dry-run", is_flag=True, help="Score every turn, read before or not, and keep nothing.")
+@json_option
+def observe(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Read new turns from transcripts and score them, with no model.
+
+    A PATH is a transcript or a folder of them. With none, the watched folders are read.
+    """
+    opened, progress = library(), _Progress()
+    try:
+        report = opened.observe(*paths, dry_run=dry_run, on_progress=progress)
+    finally:
+        progress.clear()
+    for warning in report.warnings:
+        warn(warning)
+    if as_json:
+        _print_turns(report.turns)
+    else:
+        _summarise(report, float(str(opened.config_get("signals.threshold"))))
+
+
+def _print_turns(turns: "list[ObservedTurn]") -> None:
+    """An array with one turn a line: a first read can give too many to format at once."""
+    import json
+    from dataclasses import asdict
+
+    click.echo("[", nl=bool(turns))
+    for number, turn in enumerate(turns, 1):
+        line = json.dumps(asdict(turn), ensure_ascii=False)
+        click.echo(
+            f"  {line if printable(line) == line else json.dumps(asdict(turn))}{',' * (number < len(turns))}"
+        )
+    click.echo("]")
+
+
+def _summarise(report: "Observation", threshold: float) -> None:
+    worthy = [turn for turn in report.turns if turn.score >= threshold]
+    if report.turns:
+        read = f"Read {count(len(report.turns), 'new turn')} in {count(report.logs, 'transcript')}"
+        say(f"{read}; {len(worthy):,} worth reflecting on.")
+    else:
+        say("No new turns.")
+    if signals := Counter(signal for turn in report.turns for signal in turn.signals):
+        paragraph(", ".join(f"{name} {number:,}" for name, number in signals.most_common()), "Signals: ")
+    if report.waiting:
+        say(f"Left for the next read: {count(report.waiting, 'unfinished turn')}.")
+    if worthy:
+        say()
+        rows = [(f"{turn.score:.2f}", ", ".join(turn.signals[:2]), turn.prompt) for turn in worthy[-_SHOWN:]]
+        table(("SCORE", "WHY", "PROMPT"), rows)
+    if len(worthy) > _SHOWN:
+        say(f"and {len(worthy) - _SHOWN:,} more", dim=True)
+
+
+def _cells(rates: "Rates") -> list[object]:
+    shares = (rates.invocation, rates.edited, rates.ineffective)
+    return [rates.uses, *(f"{rate.share:.0%} ({rate.hits}/{rate.of})" if rate.of else "-" for rate in shares)]
+
+
+@click.command()
+@optional_skill_argument
+@json_option
+def stats(name: str | None, as_json: bool) -> None:
+    """Show how well skills work, and any commit that made one worse.
+
+    With a NAME, show each version of that skill too. A dash means unknown.
+    """
+    skills = library().stats(name)
+    if as_json:
+        return print_json(skills)
+    if not skills:
+        return say("No skill has been added or used yet.")
+    rows = [(one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict) for one in skills]
+    table(("SKILL", *_RATES, "LAST USED", "VERDICT"), rows)
+    if name and skills[0].versions:
+        say()
+        rows = [(one.commit[:7], *_cells(one), one.date[:10], one.subject) for one in skills[0].versions]
+        table(("VERSION", *_RATES, "SINCE", "CHANGE"), reversed(rows))
+    for skill in skills:
+        if skill.regression:
+            say()
+            paragraph(f"{skill.name} {skill.regression}.", fg="yellow")
+            say(f"  undo: skillforge revert {skill.regression.commit[:7]}")
+    return None
+
+
+COMMANDS = [observe, stats]
