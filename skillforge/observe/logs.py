@@ -22,7 +22,7 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json", ".db", ".sqlite")
 _RECOGNISED_WITHIN = 200  # records
 _SEAL_BYTES = 1024
 # What valid JSON of the wrong shape raises in a reader.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
 @dataclass
@@ -207,6 +207,8 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
             )
         elif path.is_file():
             found.append(path)
+        elif given.exists():
+            raise SkillforgeError(f"{given} is not a regular file.", "Save the transcript to a file first.")
         else:
             raise SkillforgeError(
                 f"There is no file or folder at {given}.", "Name a transcript, or its folder."
@@ -215,7 +217,9 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
 
 
 def not_a_transcript(path: Path) -> SkillforgeError:
-    return SkillforgeError(f"{path} is not a transcript in UTF-8 JSON that skillforge knows.", FORMATS)
+    return SkillforgeError(
+        f"{path} is not a transcript: it is not valid UTF-8 JSON, or not in a known format.", FORMATS
+    )
 
 
 def read_turns(path: Path) -> list[Turn]:

@@ -12,6 +12,7 @@ from skillforge.core.errors import SkillforgeError
 _SHIPPED = Path(__file__).with_name("phrases")
 _LISTS = ("ignore", "strong", "weak", "against", "instruction")
 _ENOUGH = 2
+_CHANCE_HIT_EVERY = 130  # characters: any long request has some weak phrases
 # People say what they mean first and last. The middle of a long message is what they pasted.
 _HEAD, _TAIL = 500, 300
 _NOT_THEIR_WORDS = re.compile(
@@ -101,7 +102,7 @@ class Phrasebook:
         for patterns in spoken:
             for pattern in patterns["ignore"]:
                 text = pattern.sub("~", text)
-        score = _ENOUGH * min(1, found("strong")) + found("weak")
+        score = _ENOUGH * min(1, found("strong")) + max(0, found("weak") - len(text) // _CHANCE_HIT_EVERY)
         return score >= _ENOUGH and score - found("against") >= _ENOUGH, instructs
 
     def terms(self, text: str) -> frozenset[str]:

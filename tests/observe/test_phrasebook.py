@@ -18,6 +18,11 @@ EXAMPLES = Path(__file__).parents[2] / "benchmarks/signal_examples.jsonl"
         ("That’s not what I asked for", True),
         (unicodedata.normalize("NFD", "Bạn hiểu nhầm rồi"), True),
         ("ไม่ใช่แบบนี้", True),
+        (
+            "Next is the billing page. It should be reachable from the menu, and list each invoice with its "
+            "date and total. Rather than paging, load rows as the reader scrolls down the list of them.",
+            False,
+        ),
         ("I was wrong, your version is fine", False),
         ('Name the button "No, that\'s wrong"', False),
         ("Here is the log:\n```\nyou forgot to set PORT\n```", False),

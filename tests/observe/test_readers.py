@@ -84,6 +84,19 @@ def test_messages_in_memory():
         turns_from_messages([{"role": "user", "content": "Hi"}, "Hello"])
 
 
+@pytest.mark.parametrize(
+    ("result", "outcome"),
+    [
+        ({"exit_code": "2"}, "real"),
+        ({"exit_code": 2.0}, "real"),
+        ({"is_error": "false", "exit_code": None}, "ok"),
+    ],
+)
+def test_a_result_written_as_text(result, outcome):
+    (turn,) = turns_from_messages([{"role": "tool", "content": "", **result}])
+    assert kinds(turn) == [outcome]
+
+
 @pytest.mark.parametrize("writer", WRITERS)
 def test_our_own_model_call_has_no_turns(read, writer):
     assert read(writer([Exchange(f"{MODEL_CALL_MARKER}\nReview these turns"), *SCRIPT])) == []

@@ -51,6 +51,21 @@ def test_a_sample_matches_its_truth_file(run, observe, tmp_path):
         ), facts
 
 
+@pytest.mark.parametrize("run", [run for run in RUNS if "opencode" not in run])
+def test_each_turn_is_reported_as_soon_as_its_client_has_written_it(run, observe, tmp_path):
+    truth = json.loads((SAMPLES / run / "truth.json").read_bytes())
+    reported = []
+    for turn in truth["turns"]:
+        for name, written in turn["files"].items():
+            log = tmp_path / name.replace("/", "-")
+            log.write_bytes((SAMPLES / run / name).read_bytes()[: written["bytes"][1]])
+            reported += [new.prompt for new in observe(log).turns]
+        # A turn that was cut short may leave no sign of its end.
+        if turn["files"] and turn["prompt"] != "/compact" and turn["script_steps_unused"] == 0:
+            assert reported[-1] == turn["prompt"]
+    assert reported == [turn["prompt"] for turn in expected_turns(truth)]
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("public/*")))
 def test_a_real_log_is_read_without_error(name, observe):
     report = observe(SAMPLES / "public" / name, idle=0)

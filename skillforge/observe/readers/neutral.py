@@ -7,6 +7,7 @@ from skillforge.observe.turn import MODEL_CALL_MARKER
 
 # Without times, conversations that open alike may be a coincidence. Past this many turns, one is a copy.
 COINCIDENCE = 2
+_ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class NeutralReader(Reader):
@@ -14,8 +15,7 @@ class NeutralReader(Reader):
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        roles = ("system", "developer", "user", "assistant", "tool")
-        return record.get("role") in roles and ("content" in record or "tool_calls" in record)
+        return record.get("role") in _ROLES and ("content" in record or "tool_calls" in record)
 
     def feed(self, record: Record) -> None:
         role, text = record.get("role"), text_of(record.get("content"))
@@ -38,6 +38,8 @@ class NeutralReader(Reader):
             self.offer(listed_skills(text))
             if MODEL_CALL_MARKER in text:
                 context["muted"] = True
+        elif role is not None:
+            raise ValueError(f"unknown role {role!r}")
 
     def _remember(self, text: str) -> None:
         """Messages have no ids, so a turn is known by all that was said before it."""
@@ -47,4 +49,8 @@ class NeutralReader(Reader):
         waiting = (call for call in self.calls.values() if call.outcome == "unfinished")
         call = self.calls.get(str(record.get("tool_call_id"))) or next(waiting, None)
         call = call or self.call(record.get("tool_call_id"), record.get("name", "tool"), None, time)
-        self.settle(call, text, time, failed=bool(record.get("is_error")), exit_code=record.get("exit_code"))
+        # A logger may well write these as text.
+        failed, code = str(record.get("is_error")).lower() in ("true", "1"), str(record.get("exit_code", ""))
+        self.settle(
+            call, text, time, failed=failed, exit_code=None if code in ("", "None") else int(float(code))
+        )
