@@ -22,6 +22,7 @@ OPENERS: dict[Kind, re.Pattern[str]] = {
 UNDERLINE = re.compile(r"(={3,}|-{3,})\s*$")
 QUOTED_FENCE = re.compile(r"^[ >]*(```|~~~)", re.MULTILINE)
 CODE_INDENT = 4
+LONGEST_QUOTE = 300  # lines
 
 
 @dataclass(eq=False)
@@ -162,9 +163,7 @@ def _read_block(lines: list[str], start: int, in_list: bool) -> tuple[Block, int
     depth = lead.count("#") if kind == "heading" else _indent(line)
     end = start + 1
     if fence := FENCE.match(line):
-        mark = fence.group(1)
-        closings = (n for n in range(end, len(lines)) if _closes(lines[n].strip(), mark))
-        end = next(closings, len(lines) - 1) + 1
+        end = _fence_end(lines, start, fence.group(1))
     elif depth >= CODE_INDENT and kind != "heading" and not in_list:
         kind, lead = "code", ""
         while end < len(lines) and lines[end].strip() and _indent(lines[end]) >= CODE_INDENT:
@@ -180,8 +179,21 @@ def _read_block(lines: list[str], start: int, in_list: bool) -> tuple[Block, int
     return Block(kind, "", lead, text[len(lead) :], depth), end
 
 
-def _closes(line: str, mark: str) -> bool:
-    return line.startswith(mark) and not line.strip(mark[0])
+def _fence_end(lines: list[str], start: int, mark: str) -> int:
+    # People quote fenced code inside a ```markdown fence without lengthening it. Read that as they meant it.
+    nests = lines[start].strip().lstrip(mark[0]) in ("markdown", "md")
+    depth, first = 1, None
+    for position in range(start + 1, len(lines)):
+        line = lines[position].strip()
+        if first and position > first + LONGEST_QUOTE:
+            break
+        if line.startswith(mark) and line.strip(mark[0]):
+            depth += nests
+        elif line.startswith(mark):
+            depth, first = depth - 1, first or position + 1
+            if not depth:
+                return position + 1
+    return first or len(lines)
 
 
 def _continues(line: str, kind: Kind) -> bool:

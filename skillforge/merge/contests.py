@@ -51,12 +51,19 @@ class Comparison:
         return twins
 
     def _identity(self, block: Block, parent: Block | None) -> tuple[object, ...]:
-        anywhere = block.kind == "heading" or (parent and parent not in self.host.was)
+        anywhere = (
+            block.kind == "heading" or self._extends_table(block) or (parent and parent not in self.host.was)
+        )
         return block.key, parent, None if anywhere else self.stretch[block]
+
+    def _extends_table(self, block: Block) -> bool:
+        return block.kind == "row" and any(
+            side.document.lists.get(block, [block])[0] in side.was for side in (self.host, self.guest)
+        )
 
     def _opens_differently(self, mine: Block, other: Block) -> bool:
         """Equal rules, labels or rows are not one block when they follow different additions."""
-        if mine.kind in ("heading", "item") or len(mine.words) >= SUBSTANTIAL:
+        if mine.kind in ("heading", "item") or self._extends_table(mine) or len(mine.words) >= SUBSTANTIAL:
             return False
         return self.link.get(self.guest.blocks[mine.index - 1]) is not self.host.blocks[other.index - 1]
 

@@ -47,9 +47,8 @@ def _follow_renames(base: Folder, ours: Folder, theirs: Folder, result: FolderMe
             for folder in folders:
                 if old in folder:
                     folder[new] = folder.pop(old)
-            if all(
-                folder.get(new, base[old]) != base[old] for folder in folders[1 if old in other else 2 :][:1]
-            ):
+            editor = folders[1] if old in other else folders[2]
+            if editor.get(new, base[old]) != base[old]:
                 result.review.append(f"{new}: carried changes over from its old name, {old}")
     return folders
 

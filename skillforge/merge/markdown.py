@@ -1,25 +1,59 @@
 """Merge Markdown that git could not: the frontmatter and the body, each by its own rules."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from skillforge.merge.blocks import parse
 from skillforge.merge.frontmatter import merge_frontmatter, split
-from skillforge.merge.lines import locate_conflicts, merge_part
+from skillforge.merge.lines import LIST_MARKER, locate_conflicts, merge_part
 from skillforge.merge.results import Conflict, Draft
-from skillforge.merge.sequences import split_lines
+from skillforge.merge.sequences import split_lines, words_of
 from skillforge.merge.structure import merge_body
+
+PHRASE = 4  # words
 
 
 def merge_markdown(base: str, ours: str, theirs: str, reverting: bool) -> Draft:
     headers, bodies = zip(split(base), split(ours), split(theirs), strict=True)
+    base_body, our_body, their_body = bodies
     header = merge_frontmatter(*headers)
     if header.conflicts and (text := merge_part(*headers)) is not None:
         header = Draft([text])
     # A body that git can merge is git's, though the frontmatter needed more.
     text = merge_part(*bodies) if len(set(headers)) == 3 == len(set(bodies)) else None
-    old, mine, other = bodies
-    body = Draft([text]) if text is not None else merge_body(old, mine, other, reverting) or _by_line(*bodies)
+    body = Draft([text]) if text is not None else _by_structure(base_body, our_body, their_body, reverting)
     return Draft(header.pieces + body.pieces, header.review + body.review)
+
+
+def _by_structure(base: str, ours: str, theirs: str, reverting: bool) -> Draft:
+    draft = merge_body(base, ours, theirs, reverting)
+    if draft and (draft.conflicts or not _echoes(base, ours, theirs, "".join(map(str, draft.pieces)))):
+        return draft
+    return _by_line(base, ours, theirs)
+
+
+def _echoes(*texts: str) -> bool:
+    """Whether a merge doubles a phrase of the base, or brings back one that a side removed.
+
+    That can happen when a side splits or joins blocks, so this last check ignores blocks.
+    """
+    sides = [text.split("\n") for text in texts]
+    tallies = [Counter(lines) for lines in sides]
+    changed = [[line for line in lines if len({tally[line] for tally in tallies}) > 1] for lines in sides]
+    base, ours, theirs, merged = (Counter(_phrases("\n".join(lines))) for lines in changed)
+    # Undoing a lesson keeps its heading on purpose, and tables repeat their heads.
+    phrases = (phrase for line in changed[0] if not line.startswith(("#", "|")) for phrase in _phrases(line))
+    return any(
+        base[phrase] == 1 and merged[phrase] > ours[phrase] * theirs[phrase]
+        for phrase in phrases
+        if max(ours[phrase], theirs[phrase]) == 1
+    )
+
+
+def _phrases(text: str) -> Iterator[tuple[str, ...]]:
+    words = words_of(LIST_MARKER.sub("", text))
+    return zip(*(words[offset:] for offset in range(PHRASE)), strict=False)
 
 
 def _by_line(base: str, ours: str, theirs: str) -> Draft:

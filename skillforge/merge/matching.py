@@ -22,6 +22,7 @@ class Version:
         self.now: dict[Block, Block] = {}  # from the base's block to this side's
         self.was: dict[Block, Block] = {}
         self._subjects: dict[Block, frozenset[str]] = {}
+        self._budget = 10 * (MOST_COMPARISONS + len(base.blocks))  # comparisons, for the whole file
         self._match()
         steady = {j for _, j in self._steady()}
         for new, old in list(self.was.items()):
@@ -110,7 +111,8 @@ class Version:
     def _pair_best(self, old: list[Block], new: list[Block], score: Score, least: float) -> None:
         old = [block for block in old if block not in self.now]
         new = [block for block in new if block not in self.was]
-        if len(old) * len(new) <= MOST_COMPARISONS:
+        if len(old) * len(new) <= min(MOST_COMPARISONS, self._budget):
+            self._budget -= len(old) * len(new)
             candidates = [(one, other) for one in old for other in new]
         else:
             candidates = list(zip(old, new, strict=True)) if len(old) == len(new) else []

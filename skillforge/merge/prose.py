@@ -16,6 +16,7 @@ from skillforge.merge.sequences import (
 )
 
 LONGEST = 20_000  # characters; a longer paragraph is not merged within
+MOST_MEETINGS = 400  # our edits times theirs; beyond that, both sides rewrote the paragraph
 APART = 2  # untouched words that must lie between two sides' edits of one sentence
 SMALL = 8  # words that each of those edits may replace
 RIVALS = 0.6  # sentences that share this many words are versions of one sentence
@@ -46,7 +47,7 @@ def merge_prose(base: str, ours: str, theirs: str) -> tuple[str, str] | None:
     for adder, other in ((ours, theirs), (theirs, ours)):
         if (added := appended(base, adder)) and (text := append(base, other, added)):
             return text, "re-attached an added sentence to"
-    tokens = [TOKEN.findall(" " + side) for side in (base, ours, theirs)]
+    tokens = [TOKEN.findall(" " + side.rstrip()) for side in (base, ours, theirs)]
     mine, others = ({_identity(change) for change in _changes(tokens[0], side, 0)} for side in tokens[1:])
     if mine <= others or others <= mine:
         return theirs if mine <= others else ours, "took the fuller of two like edits to"
@@ -124,6 +125,8 @@ def _identity(change: Change) -> tuple[object, ...]:
 def _weave(sides: list[list[str]], independent: Independent, bridge: int) -> str | None:
     base, ours, theirs = sides
     mine, others = list(_changes(base, ours, bridge)), list(_changes(base, theirs, bridge))
+    if len(mine) * len(others) > MOST_MEETINGS:
+        return None
     made = set(map(_identity, others))
     mine = [change for change in mine if _identity(change) not in made]
     for one in mine:

@@ -15,6 +15,8 @@ from skillforge.merge.results import Conflict, Draft
 from skillforge.merge.rules import stands_alone
 from skillforge.merge.sequences import three_way
 
+LESSONS = "Lessons"  # the heading that teaching creates; importing it would load a Markdown parser
+
 
 def merge_body(base: str, ours: str, theirs: str, reverting: bool = False) -> Draft | None:
     """None when the sides rearranged the text in ways that only git's conflicts can show."""
@@ -66,7 +68,7 @@ class _Merge:
         for block in self.comparison.additions(adder):
             heading = block.parent.section if block.parent else None
             while heading in adder.was and heading and adder.was[heading] not in remover.now:
-                if not is_undo and heading.words != {"lessons"}:
+                if not is_undo and heading.key[1] != LESSONS:
                     break
                 self.review.append(f"kept the heading {heading.title} for what was added under it")
                 yield heading

@@ -6,6 +6,7 @@ from itertools import groupby
 from skillforge.merge.sequences import UNSPACED, edits, split_lines
 
 TOKEN = re.compile(rf"[^\W{UNSPACED}]+|\s+|.")
+MOST_CHANGED = 100_000  # characters in all passages
 MOST_TOKENS = 2_000  # in one changed passage; the diff's time grows with the square
 
 
@@ -13,10 +14,12 @@ def word_diff(old: str, new: str) -> list[tuple[int, str]]:
     """Runs of text that was removed (-1), kept (0) and added (1). A very long rewrite is shown whole."""
     before, after = split_lines(old), split_lines(new)
     runs: list[tuple[int, str]] = []
-    position = 0
+    position, budget = 0, MOST_CHANGED
     for start, end, new_start, new_end in edits(before, after):
         runs.append((0, "".join(before[position:start])))
-        runs += _passage("".join(before[start:end]), "".join(after[new_start:new_end]))
+        gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
+        budget -= len(gone) + len(come)
+        runs += _passage(gone, come) if budget > 0 else [(-1, gone), (1, come)]
         position = end
     runs.append((0, "".join(before[position:])))
     filled = (run for run in runs if run[1])
