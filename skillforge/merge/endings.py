@@ -14,9 +14,14 @@ def newline_of(text: str) -> str:
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
+def _telling(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
+    """An emptied side says nothing about how the file is saved."""
+    return base, ours if plain(ours).strip() else base, theirs if plain(theirs).strip() else base
+
+
 def restore(merged: str, base: str, ours: str, theirs: str) -> str:
     """Save a plain text the way its sources were saved; a side that changed the way has its will."""
-    sides = (base, ours, theirs)
+    sides = base, ours, theirs = _telling(base, ours, theirs)
     newline = three_way(*(newline_of(side) for side in sides))
     model = ours if newline_of(ours) == newline else theirs
     lines = [line.removesuffix("\n") for line in split_lines(merged)]
@@ -33,4 +38,4 @@ def restore(merged: str, base: str, ours: str, theirs: str) -> str:
 
 def ends_open(base: str, ours: str, theirs: str) -> bool:
     """Whether the merged file should lack a final newline."""
-    return three_way(*(bool(side) and not side.endswith("\n") for side in (base, ours, theirs)))
+    return three_way(*(bool(side) and not side.endswith("\n") for side in _telling(base, ours, theirs)))

@@ -26,12 +26,14 @@ def lay_out(entries: list[Entry], documents: list[Document], review: list[str]) 
     nest(merged.blocks)
     _renumber(entries, merged, documents, review)
     pieces: list[str | Conflict] = []
+    opening = next((block.gap for document in documents for block in document.blocks[1:2]), "")
     for before, entry in pairwise(entries):
-        pieces += [_gap(before, entry, merged), entry.conflict or entry.block.text]
+        gap = _gap(before, entry, merged, opening)
+        pieces += [gap, entry.conflict or entry.block.text]
     return pieces
 
 
-def _gap(before: Entry, entry: Entry, merged: Document) -> str:
+def _gap(before: Entry, entry: Entry, merged: Document, opening: str) -> str:
     base, host, guest = (
         two.gap if one and two and one.index + 1 == two.index else None
         for one, two in zip(before.sources, entry.sources, strict=True)
@@ -40,9 +42,9 @@ def _gap(before: Entry, entry: Entry, merged: Document) -> str:
     known = guest if known is None else known
     if known is not None:
         return known
-    block = entry.block
     if not before.block.index:
-        return next((source.gap for source in entry.sources if source and source.index == 1), "\n")
+        return opening
+    block = entry.block
     members = merged.lists.get(block, [block])
     if members[0] is not block:
         # Follow the list's habit, tight or loose. Its first member's gap says nothing about that.

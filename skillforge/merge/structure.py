@@ -59,7 +59,10 @@ class _Merge:
         entries = list(self._entries(inserts, disputes))
         documents = [self.host.document, self.guest.document]
         pieces = lay_out(entries, documents, self.review)
-        tail = three_way(self.base.tail, self.ours.document.tail, self.theirs.document.tail)
+        tails = (
+            side.document.tail if side.blocks[1:] else self.base.tail for side in (self.ours, self.theirs)
+        )
+        tail = three_way(self.base.tail, *tails)
         return Draft([*pieces, tail], self.review)
 
     def _spared_headings(self, adder: Version, remover: Version, reverting: bool) -> Iterator[Block]:
