@@ -4,6 +4,7 @@
 
 Each line has `kind` ("correction" or "error"), `text`, `label` and, for a message, `lang`. Half of each file,
 chosen by a hash of the text, is held out: `--misses` never shows it, so phrases are not written to fit it.
+That does not hold for signal_examples.jsonl, which a model wrote and labelled along with the phrases.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Make a turn safe and small enough to keep: redacted first, so that no cut leaves half a secret."""
 
 import json
+import zlib
 from typing import Any
 
 from skillforge.core.redact import redact
@@ -68,7 +69,7 @@ def finish(turn: Turn) -> None:
             shorten(call)
 
 
-def pack(turn: Turn) -> str:
+def pack(turn: Turn) -> bytes:
     events = turn.events
     if len(events) > EVENTS:
         gap = Note("text", f"[{len(events) - EVENTS} steps left out]")
@@ -80,10 +81,11 @@ def pack(turn: Turn) -> str:
         for event in events
     ]
     kept = ("id", "conversation", "host", "prompt", "time", "cwd", "skills", "previous", "started", "ended")
-    return json.dumps({name: getattr(turn, name) for name in kept} | {"events": rows}, separators=(",", ":"))
+    fields = {name: getattr(turn, name) for name in kept} | {"events": rows}
+    return zlib.compress(json.dumps(fields).encode(), 1)
 
 
-def unpack(packed: str) -> Turn:
-    fields = json.loads(packed)
+def unpack(packed: bytes) -> Turn:
+    fields = json.loads(zlib.decompress(packed))
     fields["events"] = [Note(*row) if len(row) == 3 else Call(*row) for row in fields["events"]]
     return Turn(**fields)

@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS turns (
     PRIMARY KEY (agent, id));
 CREATE INDEX IF NOT EXISTS turns_by_log ON turns (agent, log);
 -- Only human turns have one, and not for ever.
-CREATE TABLE IF NOT EXISTS turn_bodies (agent TEXT, id TEXT, body TEXT, PRIMARY KEY (agent, id));
+CREATE TABLE IF NOT EXISTS turn_bodies (agent TEXT, id TEXT, body BLOB, PRIMARY KEY (agent, id));
 """
 _SCHEMAS = (_SCHEMA, usage.SCHEMA, edits.SCHEMA)
 _KEPT_SECONDS = 30 * 86400

@@ -31,13 +31,13 @@ def test_old_text_is_dropped_unless_it_waits_for_reflection(tmp_path, observe, l
     assert observe(write_lines(path.with_name("copy.jsonl"), claude(SCRIPT))).turns == []
 
 
-def test_the_database_holds_no_secret_and_no_bulk(tmp_path, observe, home):
+def test_the_database_holds_no_secret_and_no_bulk(tmp_path, observe, ledger, home):
     shells = (Shell(f"login {TOKEN}", f"{TOKEN} " + "x" * 2_000_000), Shell("push", f"bad {TOKEN}", 1))
     observe(write_lines(tmp_path / "a.jsonl", claude([Exchange(f"Deploy the site with {TOKEN}", shells)])))
-    stored = home.state.read_bytes()
-    assert b"Deploy the site with [redacted]" in stored
-    assert b"zq7zq7" not in stored.lower()
-    assert len(stored) < 200_000
+    (turn,) = ledger.unreflected()
+    assert turn.prompt == "Deploy the site with [redacted]"
+    assert b"zq7zq7" not in (home.state.read_bytes() + repr(turn).encode()).lower()
+    assert len(repr(turn)) < 2000
 
 
 @pytest.mark.parametrize("clip", [clipping.head, clipping.ends])
