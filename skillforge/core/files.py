@@ -7,6 +7,7 @@ from typing import NamedTuple
 REGULAR = 0o100644
 EXECUTABLE = 0o100755
 SYMLINK = 0o120000
+SUBMODULE = 0o160000
 
 
 class File(NamedTuple):

@@ -1,0 +1,13 @@
+"""Sizes past which input is refused. The largest real skill seen has 857 files and 11 MB."""
+
+MEGABYTE = 1 << 20
+
+FILE_BYTES = 32 * MEGABYTE
+SKILL_FILES = 5_000
+SKILL_BYTES = 64 * MEGABYTE
+BUNDLE_FILES = 100_000
+BUNDLE_BYTES = 1024 * MEGABYTE
+FOLDER_DEPTH = 40
+HEADER_CHARACTERS = 65_536
+YAML_DEPTH = 20
+YAML_ALIASES = 100

@@ -1,0 +1,71 @@
+"""Which names and paths may enter a library. It travels, so they must be safe on every system."""
+
+import re
+import unicodedata
+
+from skillforge.core.errors import SkillforgeError
+
+MAX_NAME = 64
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+# Windows and macOS also open .git under these spellings.
+_GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
+_CACHE_FOLDERS = frozenset(
+    {"__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".git"}
+)
+_SCRATCH_FILE = re.compile(r".*(\.py[co]|\.sw[a-p]|\.tmp|\.orig|\.rej|~)|\.DS_Store|Thumbs\.db|\.#.*|#.*#")
+_ENV_FILE = re.compile(r"\.env(\.(?!example|sample|template)\w+)*")
+
+
+def is_name(name: str) -> bool:
+    """Letters of any script, digits, and `-`, `_` or `.` between them."""
+    return (
+        0 < len(name) <= MAX_NAME
+        and name[0].isalnum()
+        and all(unicodedata.category(char)[0] in "LMN" or char in "-_." for char in name)
+        and ".." not in name
+        and not name.endswith((".", ".lock"))
+        and not _DEVICE.fullmatch(name)
+    )
+
+
+def checked_name(name: str, kind: str = "skill") -> str:
+    """The one spelling of a skill's, bundle's or agent's name."""
+    name = unicodedata.normalize("NFC", name)
+    if not is_name(name):
+        raise SkillforgeError(
+            f"'{name}' is not a valid {kind} name.",
+            f"Use up to {MAX_NAME} letters, digits and hyphens, starting with a letter or digit.",
+        )
+    return name
+
+
+def name_from(title: str) -> str:
+    """A name made from free text: "PDF Tools" gives `pdf-tools`. Empty if it has no letter or digit."""
+    title = unicodedata.normalize("NFC", title.strip())
+    if is_name(title):
+        return title
+    spaced = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in title.lower())
+    return "-".join(spaced.split())[:MAX_NAME].rstrip("-")
+
+
+def path_fault(path: str) -> str:
+    """Why a relative path may not be written to a worktree, or nothing."""
+    for part in path.split("/"):
+        visible = "".join(char for char in part if unicodedata.category(char) != "Cf")
+        if part in ("", ".", "..") or _GIT_FOLDER.fullmatch(visible):
+            return "its path leads out of the skill or into git's own files"
+        if re.search("[\\\\\x00-\x1f\x7f\ud800-\udfff]", part) or len(part.encode()) > 200:
+            return (
+                "its name is over-long, or has a backslash, a control character or bytes that are not UTF-8"
+            )
+        if _DEVICE.fullmatch(part):
+            return "its name is reserved on Windows"
+    return ""
+
+
+def scratch_reason(path: str) -> str:
+    """Why a file is this machine's own and no part of a skill, or nothing."""
+    parts = path.rstrip("/").split("/")
+    if _CACHE_FOLDERS.intersection(parts) or _SCRATCH_FILE.fullmatch(parts[-1]):
+        return "a cache or temporary file"
+    return "a file of secrets" if _ENV_FILE.fullmatch(parts[-1]) else ""

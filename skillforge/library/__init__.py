@@ -1,0 +1,1 @@
+"""What a library does: bundles, forks, updates, the gate and reverts."""

@@ -1,0 +1,137 @@
+"""A source's files, listed first and read only when a skill needs them."""
+
+import os
+import posixpath
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillforge.core import limits
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, File, Folder
+from skillforge.core.paths import path_fault, scratch_reason
+
+if TYPE_CHECKING:
+    from skillforge.store.objects import Objects
+
+_MAX_LINK_HOPS = 16
+
+
+class Node(NamedTuple):
+    mode: int
+    size: Callable[[], int]
+    read: Callable[[], bytes]  # a link gives its target's path
+
+
+class Contents:
+    """Links are followed only through this listing, so nothing outside the source is ever opened."""
+
+    def __init__(self, nodes: Iterator[tuple[str, Node]]) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._folders: dict[str, set[str]] = defaultdict(set)
+        for path, node in nodes:
+            self.nodes[path] = node
+            if len(self.nodes) > limits.BUNDLE_FILES:
+                raise SkillforgeError(f"The source is over the limit of {limits.BUNDLE_FILES:,} files.")
+            while path:
+                path, _, name = path.rpartition("/")
+                self._folders[path].add(name)
+
+    @classmethod
+    def of_commit(cls, objects: "Objects", commit: str) -> "Contents":
+        return cls(
+            (path, Node(entry.mode, partial(objects.size, entry), partial(objects.data, entry)))
+            for path, entry in objects.tree(commit).walk()
+        )
+
+    @classmethod
+    def of_folder(cls, root: Path) -> "Contents":
+        return cls(_scan(root.resolve(), ""))
+
+    def read(self, path: str) -> File | None:
+        """One file, through any links. None if it is missing, outside the source or over the limit."""
+        node = self.nodes.get(self._follow(path) or "")
+        if node is None or node.mode == SUBMODULE or node.size() > limits.FILE_BYTES:
+            return None
+        return File(node.read(), node.mode)
+
+    def folder(self, root: str) -> tuple[Folder, list[str]]:
+        """A skill's files, with copies in place of links, and a note on each file left out."""
+        nodes: dict[str, Node] = {}
+        notes: list[str] = []
+        self._gather(root, "", (), nodes, notes)
+        sizes = {path: node.size() for path, node in nodes.items()}
+        if sum(sizes.values()) > limits.SKILL_BYTES:
+            raise SkillforgeError(f"it is over the limit of {limits.SKILL_BYTES // limits.MEGABYTE} MB")
+        for path, size in sizes.items():
+            if size > limits.FILE_BYTES:
+                raise SkillforgeError(
+                    f"{path} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
+                )
+        return {path: File(node.read(), node.mode) for path, node in nodes.items()}, notes
+
+    def _gather(
+        self, folder: str, prefix: str, above: tuple[str, ...], nodes: dict[str, Node], notes: list[str]
+    ) -> None:
+        for name in sorted(self._folders[folder]):
+            path, real = prefix + name, self._follow(posixpath.join(folder, name))
+            if len(nodes) + len(notes) >= limits.SKILL_FILES or len(above) > limits.FOLDER_DEPTH:
+                raise SkillforgeError(f"it is over the limit of {limits.SKILL_FILES:,} files")
+            if fault := path_fault(name):
+                notes.append(f"left out {path}: {fault}")
+            elif real is None:
+                notes.append(f"left out {path}: it links to something outside the source, or to nothing")
+            elif real in (*above, folder):
+                notes.append(f"left out {path}: it links to a folder that contains it")
+            elif real not in self.nodes:
+                self._gather(real, f"{path}/", (*above, folder), nodes, notes)
+            elif self.nodes[real].mode == SUBMODULE:
+                notes.append(f"left out {path}: it is a git submodule")
+            else:
+                nodes[path] = self.nodes[real]
+
+    def _follow(self, path: str) -> str | None:
+        done: list[str] = []
+        pending, hops = path.split("/"), 0
+        while pending:
+            part = pending.pop(0)
+            if part == "..":
+                if not done:
+                    return None
+                done.pop()
+            elif part not in ("", "."):
+                node = self.nodes.get("/".join([*done, part]))
+                if node is None or node.mode != SYMLINK:
+                    done.append(part)
+                    continue
+                hops += 1
+                if hops > _MAX_LINK_HOPS or node.size() > 4096 or node.read().startswith(b"/"):
+                    return None
+                pending[:0] = os.fsdecode(node.read()).split("/")
+        real = "/".join(done)
+        return real if real in self.nodes or real in self._folders else None
+
+
+def _scan(root: Path, prefix: str) -> Iterator[tuple[str, Node]]:
+    if prefix.count("/") > limits.FOLDER_DEPTH:
+        raise SkillforgeError(f"Folders are nested past the limit of {limits.FOLDER_DEPTH} levels.")
+    for entry in os.scandir(root / prefix):
+        path, info = prefix + entry.name, entry.stat(follow_symlinks=False)
+        size = partial(int, info.st_size)
+        if scratch_reason(entry.name):
+            continue
+        if entry.is_symlink():
+            yield path, Node(SYMLINK, size, partial(_link_target, root, path))
+        elif entry.is_dir():
+            yield from _scan(root, f"{path}/")
+        elif entry.is_file():
+            mode = EXECUTABLE if info.st_mode & stat.S_IXUSR else REGULAR
+            yield path, Node(mode, size, Path(entry.path).read_bytes)
+
+
+def _link_target(root: Path, path: str) -> bytes:
+    target = os.readlink(root / path)
+    return os.fsencode(os.path.relpath(target, (root / path).parent) if os.path.isabs(target) else target)

@@ -1,0 +1,186 @@
+"""The preservation gate: a machine may not hollow out a skill, at once or by degrees."""
+
+from dataclasses import dataclass
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
+from skillforge.library import forks
+from skillforge.library.forks import Changes
+from skillforge.library.records import fork_path
+from skillforge.library.shelf import Shelf, skill_path
+from skillforge.library.timeline import Timeline
+from skillforge.store.history import log
+from skillforge.store.message import MACHINES, Commit, Message
+from skillforge.store.transaction import Transaction
+
+# A machine removes whole skills on purpose only in these ways, and `restore` undoes them.
+_DELIBERATE_REMOVALS = ("remove", "curate")
+
+
+@dataclass(frozen=True)
+class Quarantined:
+    name: str
+    reasons: list[str]
+    commit: str
+
+
+def check_write(shelf: Shelf, name: str, folder: Folder) -> None:
+    """Refuse a machine's new version of a skill if it would fail."""
+    current = shelf.folder(name)
+    if all(path in folder and _only_adds(file.data, folder[path].data) for path, file in current.items()):
+        return
+    story = _Story(shelf, name)
+    if reasons := _failures(story.reference(shelf.commit), current, folder):
+        raise SkillforgeError(
+            f"The change would hollow out {name}: {reasons[0]}.",
+            "A person can make it, with `skillforge edit`.",
+        )
+
+
+def enforce(transaction: Transaction, passed: str | None) -> list[Quarantined]:
+    """Quarantine each skill that machines have hollowed out since the commit `passed`."""
+    quarantined = []
+    for name in _suspects(Shelf.of(transaction), passed):
+        shelf = Shelf.of(transaction)
+        if _has_blocked_file(transaction, name):
+            continue
+        story = _Story(shelf, name)
+        culprit, reasons = story.first_failure()
+        if culprit:
+            commit = transaction.commit(_putting_back(story, name, culprit), _message(name, culprit, reasons))
+            quarantined.append(Quarantined(name, reasons, commit))
+    return quarantined
+
+
+def _has_blocked_file(transaction: Transaction, name: str) -> bool:
+    """Whether a tracked file of the skill has edits that can be neither committed nor overwritten."""
+    return any(
+        path.startswith(f"{skill_path(name)}/") and transaction.tree.entry(path)
+        for path in transaction.left_alone
+    )
+
+
+def _suspects(shelf: Shelf, passed: str | None) -> list[str]:
+    if passed == shelf.commit:
+        return []
+    known = [f"^{commit}" for commit in (shelf.vendor, passed) if commit and shelf.objects.resolve(commit)]
+    by_machine = f"^Actor: *({'|'.join(MACHINES)})"
+    names: set[str] = set()
+    for commit in log(shelf.objects.path, shelf.commit, *known, grep=by_machine):
+        if (
+            commit.by_machine
+            and len(commit.parents) == 1
+            and commit.op not in ("merge", "fork", "quarantine")
+        ):
+            before, after = shelf.objects.tree(commit.parents[0]), shelf.objects.tree(commit.id)
+            for path in before.changed_paths(after):
+                old, new = before.file(path), after.file(path)
+                if path.startswith("skills/") and old and not (new and _only_adds(old.data, new.data)):
+                    name = path.split("/")[1]
+                    is_here = shelf.entry(name) is not None
+                    names.add(
+                        name if is_here else shelf.merged.successor(name, shelf.at(commit.id).base(name))
+                    )
+    return sorted(names)
+
+
+def _only_adds(old: bytes, new: bytes) -> bool:
+    """A cheap proof of innocence for most lessons: every old line is still there, and no fence is new."""
+    lines = iter(new.splitlines())
+    same_fences = all(old.count(fence) == new.count(fence) for fence in (b"```", b"~~~"))
+    return same_fences and all(line in lines for line in old.splitlines())
+
+
+def _failures(reference: Folder, previous: Folder, folder: Folder) -> list[str]:
+    """Only what this step made worse counts: an update may already have put the skill past a limit."""
+    from skillforge.skill.damage import amount, damage
+
+    return [
+        item.reason
+        for item in damage(reference, folder)
+        if amount(folder, item.measure) < amount(previous, item.measure)
+    ]
+
+
+class _Story:
+    """A skill's machine edits since its reference was set."""
+
+    def __init__(self, shelf: Shelf, name: str) -> None:
+        self.shelf, self.name, self.timeline = shelf, name, Timeline(shelf, name)
+        self.edits: list[Commit] = []  # oldest first
+        self.anchor: str | None = None  # the commit that has the reference; None for the fork base
+        judged = False
+        for commit in self.timeline.changes():
+            # Of merges, only one that a person settled is a person's change.
+            if commit.op in ("merge", "fork") and (commit.by_machine or "Resolved" not in commit.trailers):
+                continue
+            if not commit.by_machine or not self.timeline.folder_at(commit.parents[0]):
+                self.anchor = commit.id
+                break
+            judged = judged or commit.op == "quarantine"
+            if not judged:
+                self.edits.insert(0, commit)
+
+    def reference(self, commit: str) -> Folder:
+        """The reference, with upstream's changes up to `commit`."""
+        then = self.shelf.at(commit)
+        name = self.timeline.name_at(commit)
+        if self.anchor is None:
+            return forks.original(then, name)
+        anchored, old_name = self.shelf.at(self.anchor), self.timeline.name_at(self.anchor)
+        folder = anchored.folder(old_name)
+        if anchored.state(old_name) == "own" or then.state(name) == "own":
+            return folder
+        merge = forks.merge_upstream(anchored, old_name, folder, then.base(name))
+        # Where the two disagree, the smaller stands: nobody is blamed for what either removed.
+        upstream, reference = then.base(name).folder(name), dict(merge.files)
+        for path in merge.conflicts:
+            if path in reference and path in upstream:
+                reference[path] = min(reference[path], upstream[path], key=lambda file: len(file.data))
+            else:
+                reference.pop(path, None)
+        return reference
+
+    def first_failure(self) -> tuple[Commit | None, list[str]]:
+        """The edit since which the skill has failed, if it fails now."""
+        from skillforge.skill.damage import damage
+
+        culprit = None
+        reasons: list[str] = []
+        if not self.edits or (not self.shelf.entry(self.name) and self.edits[-1].op in _DELIBERATE_REMOVALS):
+            return None, []
+        for commit in reversed(self.edits):
+            reference, folder = self.reference(commit.id), self.timeline.folder_at(commit.id)
+            if not damage(reference, folder):
+                break
+            if found := _failures(reference, self.timeline.folder_at(commit.parents[0]), folder):
+                culprit, reasons = commit, reasons or found
+        return culprit, reasons
+
+
+def _putting_back(story: _Story, name: str, culprit: Commit) -> Changes:
+    shelf, good = story.shelf, story.shelf.at(culprit.parents[0])
+    old_name = story.timeline.name_at(good.commit)
+    folder = good.folder(old_name)
+    changes: Changes = {skill_path(name): folder}
+    if shelf.entry(name):
+        changes[f"quarantine/{name}"] = shelf.entry(name)
+    was, now = good.base(old_name), shelf.base(name)
+    if was.entry(old_name) and now.entry(name) and was.entry(old_name) != now.entry(name):
+        merge = forks.merge_upstream(good, old_name, folder, now)
+        if merge.clean:
+            changes[skill_path(name)] = merge.files
+        elif old_name == name:
+            changes[fork_path(name)] = forks.held_record(shelf, name, was, forks.describe_conflicts(merge))
+        else:
+            changes[skill_path(name)] = now.entry(name)
+    return changes
+
+
+def _message(name: str, culprit: Commit, reasons: list[str]) -> Message:
+    why = [
+        f"Since {culprit.id[:10]}, by {culprit.actor}, it has failed the preservation gate:",
+        *(f"- {reason}" for reason in reasons),
+        f"The last version that passed is back. `skillforge restore {name}` keeps the change after all.",
+    ]
+    return Message(f"Quarantine the hollowed-out {name}", "quarantine", (name,), "\n".join(why), "curator")

@@ -1,0 +1,105 @@
+"""Read the skills that a user already has in a host's folder, and what `npx skills` recorded of them."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
+from skillforge.library.contents import Contents
+from skillforge.library.discover import discover
+from skillforge.skill.layout import main_file
+
+
+@dataclass(frozen=True)
+class Installed:
+    name: str
+    place: Path
+    folder: Folder
+    notes: list[str]
+    source: str = ""  # the rest comes from a lock file
+    ref: str = ""
+    upstream_path: str = ""
+    tree_id: str = ""
+
+
+def read_installed(directory: Path, library: Path) -> tuple[list[Installed], dict[str, str]]:
+    """The skills in a folder (or the one that it is), and why each of the others was skipped."""
+    if not directory.is_dir():
+        raise SkillforgeError(f"{directory} is not a folder.")
+    # Here, unlike in a bundle, a link to a skill is the user's own, and is followed.
+    is_skill = main_file(child.name for child in directory.iterdir())
+    roots = [directory] if is_skill else sorted(child for child in directory.iterdir() if child.is_dir())
+    found: dict[str, Installed] = {}
+    skipped: dict[str, str] = {}
+    for root in roots:
+        if root.resolve().is_relative_to(library.resolve()):
+            skipped[root.name] = "it is already in the library"
+        elif root == directory or not root.name.startswith("."):
+            _read_root(root, found, skipped)
+    if not found and not skipped:
+        raise SkillforgeError(f"{directory} has no skills.", "A skill is a folder with a SKILL.md.")
+    return list(found.values()), skipped
+
+
+def _read_root(root: Path, found: dict[str, Installed], skipped: dict[str, str]) -> None:
+    contents = Contents.of_folder(root)
+    discovery = discover(contents, root.name)
+    skipped |= {str(Path(root.name, path)): reason for path, reason in discovery.refused.items()}
+    paths = [skill.path for skill in discovery.skills.values()]
+    for skill in discovery.skills.values():
+        place = root / skill.path
+        if any(path != skill.path and place.is_relative_to(root / path) for path in paths):
+            continue  # it comes along inside its parent
+        if skill.name in found:
+            skipped[place.name] = f"{found[skill.name].place} has the same name"
+            continue
+        try:
+            folder, notes = contents.folder(skill.path)
+        except SkillforgeError as error:
+            skipped[skill.name] = error.message
+        else:
+            found[skill.name] = Installed(skill.name, place, folder, notes, *_locked(place, skill.name))
+
+
+def _locked(place: Path, name: str) -> tuple[str, str, str, str]:
+    for lock in _lock_files(place):
+        entries = _entries(lock)
+        entry = entries.get(name) or entries.get(place.name)
+        if isinstance(entry, dict) and entry.get("sourceType") not in ("well-known", "node_modules"):
+            source, ref, path, digest = (
+                str(next((entry[key] for key in keys if entry.get(key)), ""))
+                for keys in (("sourceUrl", "source"), ("ref",), ("skillPath",), ("skillFolderHash",))
+            )
+            if source.startswith("."):
+                source = str(lock.parent / source)
+            return source, ref, path.rpartition("/")[0], digest
+    return "", "", "", ""
+
+
+def _lock_files(place: Path) -> list[Path]:
+    """Beside the skills folder, beside the host's folder, and where the XDG variable moves it."""
+    candidates = []
+    for path in (place.absolute(), place.resolve()):
+        for above in list(path.parents)[:3]:
+            candidates += [
+                above / ".skill-lock.json",
+                above / ".agents/.skill-lock.json",
+                above / "skills-lock.json",
+            ]
+    if state := os.environ.get("XDG_STATE_HOME"):
+        candidates.append(Path(state, "skills/.skill-lock.json"))
+    return [path for path in dict.fromkeys(candidates) if path.is_file()]
+
+
+def _entries(lock: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(lock.read_bytes())
+    except ValueError as error:
+        raise SkillforgeError(
+            f"{lock} is not valid JSON: {error}.", "Correct it, or move it away."
+        ) from error
+    skills = document.get("skills") if isinstance(document, dict) else None
+    return skills if isinstance(skills, dict) else {}

@@ -1,0 +1,86 @@
+"""Find, in a source's history, the version from which an installed skill was copied."""
+
+import posixpath
+from collections import Counter
+from dataclasses import dataclass
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
+from skillforge.library.contents import Contents
+from skillforge.library.discover import discover
+from skillforge.library.installed import Installed
+from skillforge.store.history import log, paths_ever
+from skillforge.store.sources import Checkout, Source
+
+# `npx skills` does not copy these, so their absence is not the user's edit.
+_NEVER_INSTALLED = ("metadata.json",)
+
+
+@dataclass(frozen=True)
+class Version:
+    commit: str
+    path: str
+    folder: Folder
+    by_hash: bool
+
+
+class Upstream:
+    def __init__(self, source: Source, ref: str, checkout: Checkout | None) -> None:
+        self.source, self.ref, self.checkout = source, ref, checkout
+        if checkout:
+            self._contents = Contents.of_commit(checkout.objects, checkout.commit)
+        else:
+            assert source.folder
+            self._contents = Contents.of_folder(source.folder)
+        self._current = discover(self._contents, source.title).skills
+        self._main_files = paths_ever(checkout.objects.path, checkout.commit, "SKILL.md") if checkout else []
+
+    def installed_version(self, skill: Installed) -> Version | None:
+        """The version with the recorded hash, else the nearest in content. None if there never was one."""
+        current = self._current.get(skill.name)
+        if self.checkout is None:
+            return (
+                Version("", current.path, self._contents.folder(current.path)[0], False) if current else None
+            )
+        objects = self.checkout.objects
+        ever = {posixpath.dirname(path) for path in self._main_files}
+        paths = [skill.upstream_path] if skill.upstream_path in ever - {""} else []
+        paths += [current.path] if current else []
+        paths += sorted(path for path in ever if posixpath.basename(path) in (skill.name, skill.place.name))
+
+        versions: dict[str, tuple[str, str]] = {}  # by tree id, newest first
+        for path in dict.fromkeys(paths):
+            for commit in log(objects.path, self.checkout.commit, paths=[path or "."]):
+                if entry := objects.tree(commit.id).entry(path):
+                    versions.setdefault(entry.id, (commit.id, path))
+        if not versions:
+            return None
+        lines = _lines(skill.folder)
+
+        def distance(version: tuple[str, str]) -> int:
+            other = _lines(objects.tree(version[0]).folder(version[1]))
+            return ((lines - other) + (other - lines)).total()
+
+        commit_id, path = versions.get(skill.tree_id) or min(versions.values(), key=distance)
+        try:
+            folder = Contents.of_commit(objects, commit_id).folder(path)[0]
+        except SkillforgeError:
+            return None
+        return Version(commit_id, path, folder, skill.tree_id in versions)
+
+
+def as_edited(skill: Installed, version: Version) -> Folder:
+    """The installed files, less the differences that copying made: run bits, line endings, omissions."""
+    folder = {
+        path: file for path, file in version.folder.items() if posixpath.basename(path) in _NEVER_INSTALLED
+    }
+    for path, file in skill.folder.items():
+        original = version.folder.get(path)
+        if original and not original.is_binary and b"\r\n" not in original.data:
+            file = file._replace(data=file.data.replace(b"\r\n", b"\n"))
+        folder[path] = file._replace(mode=max(file.mode, original.mode)) if original else file
+    return folder
+
+
+def _lines(folder: Folder) -> Counter[tuple[str, bytes]]:
+    return Counter((path, line) for path, file in folder.items() for line in file.data.splitlines())

@@ -1,0 +1,137 @@
+"""Change one skill. Every change to a skill's files, by a person or a machine, goes through `write`."""
+
+from dataclasses import replace
+
+from skillforge.core import limits
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File, Folder
+from skillforge.core.paths import checked_name, path_fault
+from skillforge.core.redact import new_secrets
+from skillforge.core.text import one_line, printable
+from skillforge.library import forks, gate
+from skillforge.library.cautions import new_powers
+from skillforge.library.forks import Changes
+from skillforge.library.shelf import Shelf, release, skill_path
+from skillforge.skill.layout import MAIN, main_file
+from skillforge.skill.relocate import relocate
+from skillforge.skill.validate import MAX_DESCRIPTION, adds_conflict_markers
+from skillforge.store.message import HUMAN, Message
+from skillforge.store.transaction import Transaction
+
+
+def write(transaction: Transaction, name: str, folder: Folder, message: Message) -> str:
+    """Commit a new version of an existing skill, forking it first if it is vendored."""
+    shelf = Shelf.of(transaction)
+    current = shelf.folder(name)
+    if folder == current:
+        raise SkillforgeError(f"That leaves {name} as it is.")
+    check_files(name, current, folder)
+    if message.actor != HUMAN:
+        check_machine_may_change(shelf, name)
+        if powers := new_powers(current, folder):
+            raise SkillforgeError(f"Only a person may change what {name} can run, and this {powers[0]}.")
+        gate.check_write(shelf, name, folder)
+    if shelf.state(name) != "own" and not shelf.has_fork_commit(name):
+        forks.fork(transaction, name, message.actor, message.trailers.get("Run", ""))
+        folder = relocate(folder, shelf.base(name).about(name).path)
+    return transaction.commit({skill_path(name): folder}, replace(message, skills=message.skills or (name,)))
+
+
+def create(transaction: Transaction, name: str, folder: Folder, message: Message) -> str:
+    name = checked_name(name)
+    check_name_is_free(transaction, name)
+    check_files(name, {}, folder)
+    changes: Changes = {skill_path(name): folder}
+    return transaction.commit(changes, replace(message, skills=message.skills or (name,)))
+
+
+def new_folder(name: str, description: str, body: str) -> Folder:
+    from skillforge.skill.header import write_header
+
+    description = one_line(description)
+    if not 0 < len(description) <= MAX_DESCRIPTION:
+        raise SkillforgeError(
+            f"A description needs 1 to {MAX_DESCRIPTION:,} characters.",
+            "Say what the skill does and when to use it.",
+        )
+    body = printable(body).strip("\n") or f"# {name}"
+    return {MAIN: File.of(f"{write_header(name, description)}\n{body}\n")}
+
+
+def with_text(folder: Folder, text: str) -> Folder:
+    """The folder with a new SKILL.md."""
+    path = main_file(folder) or MAIN
+    return folder | {path: File.of(text, folder[path].mode) if path in folder else File.of(text)}
+
+
+def teach(transaction: Transaction, name: str, rule: str, section: str | None, message: Message) -> str:
+    from skillforge.skill.edit import add_rule, has_rule
+
+    shelf = Shelf.of(transaction)
+    text, rule = shelf.text(name), printable(rule).strip()
+    if not any(char.isalnum() for char in rule):
+        raise SkillforgeError("The rule is empty.")
+    if "\0" in text:
+        raise SkillforgeError(f"The {MAIN} of {name} is not UTF-8 text.", "Save it as UTF-8.")
+    if has_rule(text, rule):
+        raise SkillforgeError(f"{name} already has that rule.")
+    return write(transaction, name, with_text(shelf.folder(name), add_rule(text, rule, section)), message)
+
+
+def lesson_subject(name: str, rule: str) -> str:
+    rule = one_line(rule).rstrip(".")
+    is_capitalised = rule[:1].isupper() and rule[1:2].islower()
+    return f"Teach {name}: {rule[0].lower() + rule[1:] if is_capitalised else rule}"
+
+
+def remove(transaction: Transaction, name: str, message: Message) -> str:
+    if message.actor != HUMAN:
+        check_machine_may_change(Shelf.of(transaction), name)
+    return transaction.commit(forks.removal(name), replace(message, skills=(name,)))
+
+
+def set_flag(transaction: Transaction, name: str, flag: str, on: bool, subject: str) -> str | None:
+    """A flag is an empty file in `pinned/` or `disabled/`, so that it merges without conflict."""
+    changes: Changes = {f"{flag}/{name}": File(b"") if on else None}
+    if not transaction.changes_anything(changes):
+        return None
+    return transaction.commit(changes, Message(subject, "edit", (name,)))
+
+
+def check_machine_may_change(shelf: Shelf, name: str) -> None:
+    if shelf.is_pinned(name):
+        raise SkillforgeError(
+            f"{name} is pinned, so no machine may change it.", f"`skillforge unpin {name}`."
+        )
+
+
+def check_name_is_free(transaction: Transaction, name: str) -> None:
+    for other in transaction.tree.children("skills"):
+        if other.casefold() == name.casefold():
+            raise SkillforgeError(f"There is already a skill named '{other}'.", "Choose another name.")
+    vendor = release(transaction.objects, transaction.vendor)
+    if vendor.entry(name):
+        raise SkillforgeError(
+            f"The bundle {vendor.bundle_of(name)} has a skill named '{name}'.",
+            f"Choose another name, or bring that one back with `skillforge restore {name}`.",
+        )
+
+
+def check_files(name: str, current: Folder, folder: Folder) -> None:
+    if main_file(folder) is None:
+        raise SkillforgeError(f"{name} would have no {MAIN}.")
+    for path, file in folder.items():
+        if file == current.get(path):
+            continue
+        if fault := path_fault(path):
+            raise SkillforgeError(f"{name} cannot hold '{path}': {fault}.")
+        if len(file.data) > limits.FILE_BYTES:
+            raise SkillforgeError(f"{path} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB.")
+        before, after = current[path].text if path in current else "", "" if file.is_binary else file.text
+        if secrets := new_secrets(before, after):
+            raise SkillforgeError(
+                f"{name}/{path} would hold a secret ({secrets[0].kind}), and history keeps everything.",
+                "Name an environment variable in its place.",
+            )
+        if current and adds_conflict_markers(before, after):
+            raise SkillforgeError(f"{name}/{path} would hold conflict markers.", "Remove them first.")

@@ -1,0 +1,42 @@
+"""One skill's history on an agent's branch, across upstream's renames."""
+
+from skillforge.core.files import Folder
+from skillforge.library.records import fork_path
+from skillforge.library.shelf import Shelf, skill_path
+from skillforge.store.history import log
+from skillforge.store.message import Commit
+
+
+class Timeline:
+    def __init__(self, shelf: Shelf, name: str) -> None:
+        self.shelf = shelf
+        self.aliases = shelf.aliases(name)
+
+    def name_at(self, commit: str) -> str:
+        tree = self.shelf.objects.tree(commit)
+        return next((name for name in self.aliases if tree.entry(skill_path(name))), self.aliases[0])
+
+    def folder_at(self, commit: str) -> Folder:
+        return self.shelf.objects.tree(commit).folder(skill_path(self.name_at(commit)))
+
+    def changes(self, with_upstream: bool = False) -> list[Commit]:
+        """The commits that changed the skill's files, newest first."""
+        revisions = [self.shelf.commit] if with_upstream else [self.shelf.commit, f"^{self.shelf.vendor}"]
+        return self._log(revisions, list(map(skill_path, self.aliases)))
+
+    def everything(self) -> list[Commit]:
+        """Also upstream's commits, and forking, holding, pinning and the like."""
+        folders = ("skills", "pinned", "disabled", "quarantine")
+        paths = [f"{folder}/{name}" for name in self.aliases for folder in folders]
+        return self._log([self.shelf.commit], [*paths, *map(fork_path, self.aliases)])
+
+    def _log(self, revisions: list[str], paths: list[str]) -> list[Commit]:
+        objects = self.shelf.objects
+
+        def changed_here(commit: Commit) -> bool:
+            if len(commit.parents) < 2:
+                return True
+            before, after = objects.tree(commit.parents[0]), objects.tree(commit.id)
+            return any(before.entry(path) != after.entry(path) for path in paths)
+
+        return list(filter(changed_here, log(objects.path, *revisions, paths=paths)))

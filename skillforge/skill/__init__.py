@@ -1,0 +1,1 @@
+"""The SKILL.md format: read it, check it and edit it as text."""

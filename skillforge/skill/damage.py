@@ -1,0 +1,39 @@
+"""The measures by which a skill counts as hollowed out."""
+
+from typing import NamedTuple
+
+from skillforge.core.files import File, Folder
+from skillforge.skill.edit import headings
+from skillforge.skill.layout import MAIN, main_text
+
+SMALL_FILE = 512
+
+
+class Damage(NamedTuple):
+    measure: str  # a file's path, or "" for the headings
+    reason: str
+
+
+def damage(reference: Folder, folder: Folder) -> list[Damage]:
+    found = []
+    for path, file in reference.items():
+        if path not in folder:
+            found.append(Damage(path, f"{path} is missing"))
+        elif not file.is_binary and _size(file) >= SMALL_FILE and _size(folder[path]) * 2 < _size(file):
+            found.append(Damage(path, f"{path} shrank from {_size(file):,} to {_size(folder[path]):,} bytes"))
+    if main_text(reference) != main_text(folder):
+        had, has = amount(reference, ""), amount(folder, "")
+        if (had - has) * 3 > had:
+            found.append(Damage("", f"{MAIN} lost {had - has} of its {had} headings"))
+    return found
+
+
+def amount(folder: Folder, measure: str) -> int:
+    """How much a folder has of what a measure counts."""
+    if not measure:
+        return len(headings(main_text(folder)))
+    return _size(folder[measure]) if measure in folder else -1
+
+
+def _size(file: File) -> int:
+    return len(file.data) - file.data.count(b"\r\n")  # a change of line endings is no loss

@@ -1,0 +1,1 @@
+"""Git: objects, the one transaction, history and remote sources."""

@@ -1,0 +1,59 @@
+"""Search history with the git program, which has the indexes that make it quick."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillforge.store.git import git
+from skillforge.store.message import Commit
+
+# Settings that would change what `git log` prints or walks.
+_PLAIN = ("--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "--no-follow")
+
+
+def log(
+    repository: Path,
+    *revisions: str,
+    paths: Sequence[str] = (),
+    grep: str = "",
+    limit: int | None = None,
+    skip: int = 0,
+) -> list[Commit]:
+    """Commits newest first, children before parents. `^ID` leaves out what ID contains.
+
+    With paths, it includes each merge that differs there from any of its parents.
+    """
+    options = [f"--skip={skip}"]
+    if limit is not None:
+        options.append(f"--max-count={limit}")
+    if grep:
+        options += ["--extended-regexp", f"--grep={grep}"]
+    listing = git(
+        repository,
+        "log",
+        *_PLAIN,
+        "-z",
+        "--format=%H%n%P%n%ct%n%cn%n%B",
+        "--date-order",
+        "--full-history",
+        *options,
+        "--end-of-options",
+        *revisions,
+        "--",
+        *paths,
+    )
+    commits = []
+    for record in filter(None, listing.split("\0")):
+        commit_id, parents, time, committer, text = record.split("\n", 4)
+        commits.append(Commit(commit_id, tuple(parents.split()), int(time), committer, text))
+    return commits
+
+
+def paths_ever(repository: Path, commit: str, file_name: str) -> list[str]:
+    """Every path at which history has had a file of this name, in any case."""
+    listing = git(
+        repository,
+        *("log", *_PLAIN, "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--root"),
+        *("--end-of-options", commit, "--", f":(glob,icase)**/{file_name}"),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    return sorted(set(filter(None, listing.split("\0"))))

@@ -1,0 +1,188 @@
+"""Git's objects as plain values. Nothing here moves a branch or touches a worktree."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode, Option, RepositoryOpenFlag
+
+from skillforge.core import limits
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import SUBMODULE, File, Folder
+from skillforge.store.message import COMMITTER, Commit
+
+pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
+
+ADDRESS = "skillforge@localhost"
+
+
+class Entry(NamedTuple):
+    """A file or folder by its id. Equal entries have equal content."""
+
+    id: str
+    mode: int
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode == FileMode.TREE
+
+
+# New content by path. A folder replaces whatever is at its path, and None deletes.
+Changes = Mapping[str, File | Folder | Entry | None]
+
+
+class Tree:
+    def __init__(self, objects: "Objects", tree: pygit2.Tree) -> None:
+        self._objects = objects
+        self._tree = tree
+        self.id = str(tree.id)
+
+    def _find(self, path: str) -> Any:
+        try:
+            return self._tree[path] if path else self._tree
+        except KeyError:
+            return None
+
+    def entry(self, path: str) -> Entry | None:
+        found = self._find(path)
+        return None if found is None else Entry(str(found.id), found.filemode or FileMode.TREE)
+
+    def children(self, path: str = "") -> dict[str, Entry]:
+        found = self._find(path)
+        if not isinstance(found, pygit2.Tree):
+            return {}
+        return {_name(child): Entry(str(child.id), child.filemode) for child in found}
+
+    def file(self, path: str) -> File | None:
+        found = self._find(path)
+        return File(found.data, found.filemode) if isinstance(found, pygit2.Blob) else None
+
+    def text(self, path: str) -> str:
+        """Empty if there is no such file."""
+        file = self.file(path)
+        return file.text if file else ""
+
+    def walk(self, path: str = "") -> Iterator[tuple[str, Entry]]:
+        """Every file under a folder, by its path from there."""
+        pending = [("", self._find(path))]
+        while pending:
+            prefix, folder = pending.pop()
+            if prefix.count("/") > limits.FOLDER_DEPTH:
+                raise SkillforgeError(f"Folders are nested past the limit of {limits.FOLDER_DEPTH} levels.")
+            for child in folder if isinstance(folder, pygit2.Tree) else ():
+                if child.filemode == FileMode.TREE:
+                    pending.append((f"{prefix}{_name(child)}/", child))
+                else:
+                    yield prefix + _name(child), Entry(str(child.id), child.filemode)
+
+    def folder(self, path: str) -> Folder:
+        """Empty if there is no such folder."""
+        return {
+            name: self._objects.read(entry)
+            for name, entry in sorted(self.walk(path))
+            if entry.mode != SUBMODULE
+        }
+
+    def changed_paths(self, other: "Tree") -> list[str]:
+        """The files that differ in content or mode, or are in only one of the two."""
+        deltas = self._tree.diff_to_tree(other._tree).deltas
+        return sorted({delta.new_file.raw_path.decode("utf-8", "surrogateescape") for delta in deltas})
+
+    def with_changes(self, changes: Changes) -> "Tree":
+        return self._objects.tree(self._write(self._tree, changes))
+
+    def _write(self, tree: Any, changes: Changes) -> str:
+        repository = self._objects.repository
+        builder = repository.TreeBuilder(tree) if isinstance(tree, pygit2.Tree) else repository.TreeBuilder()
+        below: dict[str, dict[str, File | Folder | Entry | None]] = defaultdict(dict)
+
+        def put(name: str, entry: Entry | None) -> None:
+            if entry and entry.id != self._objects.EMPTY_TREE:
+                builder.insert(name, entry.id, entry.mode)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+
+        for path, content in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                below[name][rest] = content
+            elif isinstance(content, File):
+                put(name, Entry(str(repository.create_blob(content.data)), content.mode))
+            elif isinstance(content, dict):
+                put(name, Entry(self._write(None, content), FileMode.TREE))
+            else:
+                put(name, content)
+        for name, nested in below.items():
+            current = builder.get(name)
+            if isinstance(current, pygit2.Blob) and not any(nested.values()):
+                continue  # the folder that these deletions were in has become a file
+            put(name, Entry(self._write(current, nested), FileMode.TREE))
+        return str(builder.write())
+
+
+class Objects:
+    EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self.repository = pygit2.Repository(str(path), RepositoryOpenFlag.NO_SEARCH)
+        except pygit2.GitError as error:
+            raise SkillforgeError(f"Cannot open the git repository {path}: {error}.") from error
+
+    def tree(self, commit_or_tree: str) -> Tree:
+        return Tree(self, self.repository[commit_or_tree].peel(pygit2.Tree))
+
+    def empty_tree(self) -> Tree:
+        return self.tree(str(self.repository.TreeBuilder().write()))
+
+    def read(self, entry: Entry) -> File:
+        return File(self.data(entry), entry.mode)
+
+    def data(self, entry: Entry) -> bytes:
+        return self.repository[entry.id].read_raw()
+
+    def size(self, entry: Entry) -> int:
+        return self.repository.odb.read_header(entry.id)[1]
+
+    def commit(self, commit_id: str) -> Commit:
+        found = self.repository[commit_id].peel(pygit2.Commit)
+        return Commit(
+            str(found.id),
+            tuple(map(str, found.parent_ids)),
+            found.commit_time,
+            found.committer.raw_name.decode("utf-8", "replace"),
+            found.raw_message.decode("utf-8", "replace"),
+        )
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a ref or an abbreviated id names."""
+        try:
+            return str(self.repository.revparse_single(revision).peel(pygit2.Commit).id)
+        except (KeyError, ValueError, pygit2.GitError):
+            return None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        base = self.repository.merge_base(one, other)
+        return str(base) if base else None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """A commit counts as its own ancestor."""
+        return self.merge_base(older, newer) == older
+
+    def write_commit(self, tree: Tree, parents: list[str], text: str, time: float, author: str = "") -> str:
+        """With no `author` given, it is the user's git identity if they have one."""
+        committer = pygit2.Signature(COMMITTER, ADDRESS, int(time), 0)
+        try:
+            person = None if author else self.repository.default_signature
+        except (KeyError, ValueError, pygit2.GitError):
+            person = None
+        name, address = (person.name, person.email) if person else (author or COMMITTER, ADDRESS)
+        signature = pygit2.Signature(name, address, int(time), 0)
+        return str(self.repository.create_commit(None, signature, committer, text, tree.id, [*parents]))
+
+
+def _name(child: pygit2.Object) -> str:
+    return (child.raw_name or b"").decode("utf-8", "surrogateescape")

@@ -1,0 +1,88 @@
+"""Create the bare repository, and keep its git settings, merge driver and hooks current."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from skillforge.core.files import File, shipped, write_atomically
+from skillforge.core.home import Home
+from skillforge.store.git import git
+from skillforge.store.message import COMMITTER
+
+FORMAT = 1
+FORMAT_FILE = "skillforge.toml"
+
+# These never change: every library starts with the same commit, so that any two can be merged.
+_ROOT_FILE = File(b"format = 1\n")
+_ROOT_MESSAGE = "Start a skillforge library\n\nOp: vendor\nActor: human\n"
+_ROOT_TIME = 1_735_689_600
+
+# Files are stored byte for byte, whatever the user's settings or a bundle's own attributes say.
+_ATTRIBUTES = """\
+* -text -eol -filter -ident -working-tree-encoding !merge
+*.[mM][dD] merge=skillforge
+*.markdown merge=skillforge
+"""
+_EXCLUDE = "__pycache__/\nnode_modules/\n.venv/\n.env\n.DS_Store\n*.swp\n"
+
+
+def create_repository(home: Home) -> None:
+    from skillforge.store.objects import Objects
+
+    unfinished = home.root / "library.git.new"
+    shutil.rmtree(unfinished, ignore_errors=True)
+    # libgit2 and our own ref locks know only these formats, whatever the user's defaults are.
+    formats = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+    git(home.root, "init", "-q", "--bare", "--template=", "-b", "vendor", unfinished.name, env=formats)
+    git(unfinished, "config", "include.path", "skillforge.config")
+    objects = Objects(unfinished)
+    tree = objects.empty_tree().with_changes({FORMAT_FILE: _ROOT_FILE})
+    root = objects.write_commit(tree, [], _ROOT_MESSAGE, _ROOT_TIME, COMMITTER)
+    write_atomically(unfinished / "refs/heads/vendor", f"{root}\n".encode())
+    configure(unfinished)
+    unfinished.replace(home.repository)
+
+
+def configure(repository: Path) -> None:
+    """Cheap when nothing has changed. It follows skillforge to wherever it is now installed."""
+    wanted = {
+        "skillforge.config": _settings().encode("utf-8", "surrogateescape"),
+        "info/attributes": _ATTRIBUTES.encode(),
+    }
+    wanted |= {f"hooks/{hook.name}": hook.read_bytes() for hook in (shipped("hooks") / "git").iterdir()}
+    if not (repository / "info/exclude").exists():
+        wanted["info/exclude"] = _EXCLUDE.encode()
+    for name, content in wanted.items():
+        path = repository / name
+        if not path.exists() or path.read_bytes() != content:
+            write_atomically(path, content)
+        if name.startswith("hooks/"):
+            path.chmod(0o755)
+
+
+def _settings() -> str:
+    python = f"{shlex.quote(sys.executable)} -P".replace("%", "%%")
+    # Without the fallback, a missing driver leaves our text and no markers: upstream's change is lost.
+    driver = (
+        f"if {python} -c 'import skillforge.cli' 2>/dev/null; "
+        f"then {python} -m skillforge merge-file --marker-size %L --path %P %A %O %B; "
+        "else git merge-file --marker-size %L %A %O %B; fi"
+    )
+    return f"""\
+# Written by skillforge, and replaced when it changes. Put your own settings in `config`.
+[core]
+\tautocrlf = false
+\tfsmonitor = false
+\tsplitIndex = false
+\thooksPath = ../../library.git/hooks
+[merge "skillforge"]
+\tname = Markdown-aware merge
+\tdriver = {_quoted(driver)}
+[skillforge]
+\tpython = {_quoted(sys.executable)}
+"""
+
+
+def _quoted(value: str) -> str:
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -1,0 +1,53 @@
+"""Commits being built on a branch. None of them is seen until the store publishes the last."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.store.message import HUMAN, Message
+
+if TYPE_CHECKING:
+    from skillforge.store.objects import Changes, Objects, Tree
+
+
+class Transaction:
+    def __init__(self, objects: "Objects", head: str, vendor: str, clock: Callable[[], float]) -> None:
+        self.objects = objects
+        self.start = head  # the branch's tip when this began
+        self.snapshot = head  # the same, with the worktree's uncommitted edits
+        self.head = head
+        self.tree: Tree = objects.tree(head)
+        self.vendor = vendor
+        self.left_alone: dict[str, str] = {}  # uncommitted paths, and why
+        self.clock = clock
+
+    def commit(self, changes: "Changes", message: Message, merge: str | None = None) -> str:
+        """Add a commit, with `merge` as its second parent, and return its id."""
+        tree = self.tree.with_changes(changes)
+        if self.left_alone and (path := self.in_the_way(self.tree.changed_paths(tree))):
+            raise SkillforgeError(
+                f"{path} is uncommitted ({self.left_alone[path]}), and this change would overwrite it.",
+                "Correct that file or move it away, then try again.",
+            )
+        author = "" if message.actor == HUMAN else f"skillforge {message.actor}"
+        parents = [self.head, merge] if merge else [self.head]
+        self.head = self.objects.write_commit(tree, parents, str(message), self.clock(), author)
+        self.tree = tree
+        return self.head
+
+    def changes_anything(self, changes: "Changes") -> bool:
+        return self.tree.with_changes(changes).id != self.tree.id
+
+    def move_to(self, commit: str) -> None:
+        """Continue from a commit that descends from the branch's tip."""
+        self.head, self.tree = commit, self.objects.tree(commit)
+
+    def in_the_way(self, paths: list[str]) -> str:
+        """An uncommitted file that writing these paths would overwrite, if any."""
+        for stray in self.left_alone:
+            name = stray.rstrip("/")
+            if any(
+                path == name or path.startswith(f"{name}/") or name.startswith(f"{path}/") for path in paths
+            ):
+                return stray
+        return ""

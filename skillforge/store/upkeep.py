@@ -1,0 +1,19 @@
+"""Keep the repository small and its history quick to search. libgit2 never packs."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from skillforge.store.git import GitError, git
+
+_LOOSE_OBJECTS = 768
+_SAMPLED = ("17", "42", "a5", "c3")  # of 256 folders, which fill evenly
+
+
+def pack_if_due(repository: Path) -> None:
+    """Never prunes, so it is safe beside other writers. If it fails, a later change tries again."""
+    sample = sum(1 for folder in _SAMPLED for _ in (repository / "objects" / folder).glob("*"))
+    if sample * 256 // len(_SAMPLED) < _LOOSE_OBJECTS:
+        return
+    with suppress(GitError):
+        git(repository, "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
+        git(repository, "commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
