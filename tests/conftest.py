@@ -12,6 +12,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest.register_assert_rewrite("tests.support")
+
 KEPT = ("PATH", "TMPDIR", "PYTEST_")
 
 
@@ -36,3 +38,25 @@ def home(sealed):
     from skillforge.core.home import Home
 
     return Home()
+
+
+@pytest.fixture
+def forge(home):
+    from tests.support.library import Forge
+
+    return Forge(home.root)
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    """A bundle named `office`, with the skills `notes` and `review`."""
+    from tests.support.library import Upstream
+
+    return Upstream(tmp_path / "office", "notes", "review")
+
+
+@pytest.fixture
+def stocked(forge, upstream):
+    """A library with that bundle added."""
+    forge("add", upstream)
+    return forge

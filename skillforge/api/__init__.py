@@ -1,0 +1,30 @@
+"""`Library`: every operation of the command line, for one agent.
+
+Each module here adds one group of operations. They import the layers below inside their methods, so that
+a command loads only what it uses.
+"""
+
+from skillforge.api.agents import Agents
+from skillforge.api.editing import Editing
+from skillforge.api.history import History
+from skillforge.api.holds import Holds
+from skillforge.api.importing import Importing
+from skillforge.api.observing import Observing
+from skillforge.api.status import Statuses
+
+
+class Library(
+    Agents,
+    Editing,
+    History,
+    Holds,
+    Importing,
+    Observing,
+    Statuses,
+):
+    """One agent's view of a skill library.
+
+    `home` defaults to `$SKILLFORGE_HOME`, then `~/.skillforge`, and `agent` to `$SKILLFORGE_AGENT`, then
+    `default`. The first change creates the library. A method that refuses raises `SkillforgeError` and
+    changes nothing. `on_notice` hears of what needs a person, such as a quarantine, as it happens.
+    """

@@ -1,0 +1,149 @@
+"""What every group of operations shares: how to read the library, and how to write to it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from skillforge.core.errors import BusyError
+from skillforge.core.home import Home
+from skillforge.core.paths import checked_name
+from skillforge.store.store import DEFAULT_AGENT, VENDOR, Store
+
+if TYPE_CHECKING:
+    from skillforge.core.config import Config
+    from skillforge.library.gate import Quarantined
+    from skillforge.library.shelf import Shelf
+    from skillforge.library.update import Policy
+    from skillforge.store.transaction import Transaction
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Note:
+    """One line of `status`."""
+
+    topic: str
+    text: str
+    hint: str = ""
+    needs_person: bool = False
+
+
+class Core:
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        agent: str | None = None,
+        *,
+        on_notice: Callable[[str], None] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.agent = checked_name(agent or os.environ.get("SKILLFORGE_AGENT") or DEFAULT_AGENT, "agent")
+        self._home = Home(home)
+        self._clock = clock
+        self._store = Store(self._home, clock)
+        self._on_notice = on_notice
+
+    # A group overrides these two, and calls `super()`, to take part in every commit and in `status`.
+
+    def _after_commit(self, agent: str) -> None:
+        """Runs once an agent's branch has moved, by our hand or by plain git."""
+
+    def _status_notes(self, shelf: Shelf) -> list[Note]:
+        return []
+
+    def _config(self, agent: str | None = None) -> Config:
+        from skillforge.core.config import Config
+
+        return Config(self._home, agent or self.agent)
+
+    def _policy(self, agent: str | None = None) -> Policy:
+        from skillforge.library.update import Policy
+
+        return Policy(hold_scripts=self._config(agent)["update.hold_scripts"])
+
+    def _write(self, build: Callable[[Transaction], T], dry_run: bool = False, agent: str | None = None) -> T:
+        """Run `build` in the one transaction, after hand edits are saved, reconciled and gated."""
+        agent = agent or self.agent
+
+        def whole(transaction: Transaction) -> tuple[T, list[Quarantined], Transaction]:
+            quarantined = self._prepare(transaction, agent)
+            return build(transaction), quarantined, transaction
+
+        if dry_run:
+            return whole(self._dry_store.draft(agent))[0]
+        result, quarantined, transaction = self._store.write(agent, whole)
+        self._home.cache.mkdir(exist_ok=True)
+        if self._passed(agent) != transaction.head:
+            with suppress(OSError):
+                (self._home.cache / f"{agent}.passed").write_text(transaction.head)
+            self._after_commit(agent)
+        for item in quarantined:
+            self._notify(
+                f"Quarantined {item.name}: {'; '.join(item.reasons)}. The last good version is back; "
+                f"`skillforge restore {item.name}` keeps the change after all."
+            )
+        return result
+
+    def _write_vendor(self, build: Callable[[Transaction], T], dry_run: bool = False) -> tuple[T, str]:
+        """Also returns `vendor`'s new tip, which a dry run does not publish."""
+        store = self._dry_store if dry_run else self._store
+        with store.locked():
+            transaction = store.at(VENDOR)
+            result = build(transaction)
+            if not dry_run and transaction.head != transaction.start:
+                store.move(VENDOR, transaction.start, transaction.head)
+        return result, transaction.head
+
+    def _shelf(self, gated: bool = False) -> Shelf:
+        """The skills as the worktree has them now. `gated` is for loading them into an agent."""
+        from skillforge.library.reconcile import reconcile
+        from skillforge.library.shelf import Shelf
+
+        draft = self._store.draft(self.agent)
+        if gated:
+            self._prepare(draft, self.agent)
+        else:
+            reconcile(draft, self._policy)
+        if draft.head != draft.snapshot:
+            with suppress(BusyError):
+                return self._write(Shelf.of)
+        return Shelf.of(draft)
+
+    def _prepare(self, transaction: Transaction, agent: str) -> list[Quarantined]:
+        from skillforge.library.gate import enforce
+        from skillforge.library.reconcile import reconcile
+
+        reconcile(transaction, lambda: self._policy(agent))
+        return enforce(transaction, self._passed(agent))
+
+    def _passed(self, agent: str) -> str | None:
+        """The last commit known to pass the gate. It only saves work."""
+        try:
+            return (self._home.cache / f"{agent}.passed").read_text("ascii", "replace")
+        except OSError:
+            return None
+
+    def _notify(self, text: str) -> None:
+        if self._on_notice:
+            self._on_notice(text)
+
+    @property
+    def _dry_store(self) -> Store:
+        return self._store if self._store.exists() else self._scratch_store
+
+    @cached_property
+    def _scratch_store(self) -> Store:
+        """An empty library, so that a dry run need not create the real one."""
+        from tempfile import TemporaryDirectory
+
+        self._scratch = TemporaryDirectory(prefix="skillforge-")
+        store = Store(Home(self._scratch.name), self._clock)
+        with store.locked():
+            return store

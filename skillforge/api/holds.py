@@ -1,0 +1,111 @@
+"""Look at a held skill, and settle it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from skillforge.api.core import Core
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File, Folder
+from skillforge.core.paths import checked_name
+
+if TYPE_CHECKING:
+    from skillforge.library.explain import FileDiff
+    from skillforge.library.resolve import Held
+    from skillforge.merge import Conflict
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    path: str
+    reason: str
+    places: list[Conflict]  # each with `base`, `ours` and `theirs`
+
+
+@dataclass(frozen=True)
+class Hold:
+    name: str
+    because: str
+    conflicts: list[Disagreement]
+    ours: list[FileDiff]  # from the base
+    upstream: list[FileDiff]
+
+
+@dataclass(frozen=True)
+class Resolved:
+    name: str
+    commit: str | None  # None after a dry run
+    review: list[str]
+    diff: list[FileDiff]  # from our held version
+
+
+class Holds(Core):
+    def held(self, name: str) -> Hold:
+        """Why a skill is held, and what each side changed."""
+        from skillforge.library.explain import diff_folders
+        from skillforge.library.resolve import held
+
+        seen = held(self._shelf(), checked_name(name))
+        conflicts = [
+            Disagreement(path, why, seen.conflicts(path)) for path, why in seen.merge().conflicts.items()
+        ]
+        ours, upstream = (diff_folders(seen.base, side) for side in (seen.ours, seen.theirs))
+        return Hold(seen.name, seen.because, conflicts, ours, upstream)
+
+    def resolve(
+        self,
+        name: str,
+        how: Literal["ours", "theirs", "model"] | Callable[[str, str], str],
+        dry_run: bool = False,
+    ) -> Resolved:
+        """Merge a held skill, settling only its conflicts by `how`.
+
+        A function is given each conflicted file's path and its text with markers, and returns the new text.
+        """
+        from skillforge.library.explain import diff_folders
+        from skillforge.library.resolve import held, settle
+
+        seen = held(self._shelf(), checked_name(name))
+        review = seen.merge().review
+        trailers: dict[str, str] = {}
+        if callable(how):
+            folder, manner = _edited(seen, how), "by hand"
+        elif how == "model":
+            folder, review, trailers = self._asked(seen)
+            manner = "with the model"
+        elif how in ("ours", "theirs"):
+            folder, manner = seen.preferring(how), f"in favour of {'ours' if how == 'ours' else 'upstream'}"
+        else:
+            raise SkillforgeError(f"'{how}' is not one of ours, theirs and model.")
+        commit = self._write(lambda tx: settle(tx, seen, folder, manner, review, trailers), dry_run)
+        return Resolved(seen.successor, None if dry_run else commit, review, diff_folders(seen.ours, folder))
+
+    def _asked(self, seen: Held) -> tuple[Folder, list[str], dict[str, str]]:
+        from skillforge.learn.resolver import ProseResolver
+        from skillforge.library.forks import describe_conflicts
+
+        resolver = ProseResolver(self._home, self.agent, self._clock)
+        merge = seen.merge(resolver.ask)
+        if resolver.failure:
+            raise resolver.failure
+        if not merge.clean:
+            raise SkillforgeError(
+                f"The model could not settle {seen.name} ({describe_conflicts(merge)}).",
+                "It sees only prose, and must keep what both sides added. Use --edit, --ours or --theirs.",
+            )
+        return merge.files, merge.review, resolver.trailers()
+
+
+def _edited(seen: Held, edit: Callable[[str, str], str]) -> Folder:
+    merge = seen.merge()
+    for path, reason in merge.conflicts.items():
+        if path not in merge.marked:
+            raise SkillforgeError(
+                f"{path} cannot be settled in an editor: {reason}.",
+                "Use --ours or --theirs, then edit the result.",
+            )
+    return merge.files | {
+        path: File.of(edit(path, file.text), file.mode) for path, file in merge.marked.items()
+    }

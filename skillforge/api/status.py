@@ -1,0 +1,71 @@
+"""The state of the library at a glance.
+
+Another group adds its own lines by overriding `_status_notes`, as this one does.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from skillforge.api.core import Note
+from skillforge.api.reading import Reading
+from skillforge.core.text import one_line
+
+if TYPE_CHECKING:
+    from skillforge.library.shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Status:
+    agent: str
+    path: str | None  # None before the library exists
+    skills: dict[str, int] = field(default_factory=dict)  # by state
+    held: list[str] = field(default_factory=list)
+    quarantined: list[str] = field(default_factory=list)
+    uncommitted: list[str] = field(default_factory=list)  # the next change commits these
+    left_alone: dict[str, str] = field(default_factory=dict)  # never committed, and why
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def needs_person(self) -> bool:
+        return any(note.needs_person for note in self.notes)
+
+
+class Statuses(Reading):
+    def status(self) -> Status:
+        if not self._store.exists():
+            return Status(self.agent, None)
+        shelf, states = self._shelf(), [skill.state for skill in self.list()]
+        draft = self._store.draft(self.agent)
+        return Status(
+            self.agent,
+            str(self._home.worktree(self.agent)),
+            {state: states.count(state) for state in ("vendored", "fork", "own")},
+            list(shelf.holds()),
+            list(shelf.tree.children("quarantine")),
+            shelf.objects.tree(draft.start).changed_paths(draft.tree),
+            draft.left_alone,
+            sorted(self._status_notes(shelf), key=lambda note: not note.needs_person),
+        )
+
+    def _status_notes(self, shelf: Shelf) -> list[Note]:
+        notes = []
+        worktree = self._store.worktree(self.agent)
+        if worktree.is_attached() and (obstacle := worktree.obstacle(worktree.status())):
+            notes.append(Note("git", obstacle.message, obstacle.hint, needs_person=True))
+        for name, record in shelf.holds().items():
+            text = f"{name}: {one_line(record.held_because)}"
+            notes.append(Note("held", text, f"skillforge resolve {name}", needs_person=not record.declined))
+        for name in shelf.tree.children("quarantine"):
+            hint = f"skillforge restore {name}, or skillforge remove --quarantined {name}"
+            notes.append(
+                Note("quarantine", f"{name}: a hollowed-out copy was set aside", hint, needs_person=True)
+            )
+        if shelf.merged.commit != shelf.vendor:
+            notes.append(
+                Note("upstream", "vendor has changes that this agent has not merged", "skillforge update")
+            )
+        for key in self._config().unknown_keys():
+            notes.append(Note("config", f"'{key}' in config.toml is not a setting", "skillforge config list"))
+        return notes + super()._status_notes(shelf)

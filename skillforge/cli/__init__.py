@@ -1,0 +1,52 @@
+"""The command line: parse, call `Library`, print. This module is its one error boundary."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+
+def main() -> None:
+    # Skills and their file names are UTF-8, whatever the locale says.
+    if sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "skillforge", *sys.argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    import click
+
+    from skillforge.cli.output import Session, complain
+    from skillforge.cli.root import root
+    from skillforge.core.errors import SkillforgeError
+
+    session = Session()
+    try:
+        status = root.main(list(arguments), "skillforge", standalone_mode=False, obj=session)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        complain(
+            error.format_message(), f"See `{error.ctx.command_path if error.ctx else 'skillforge'} --help`."
+        )
+        return 2
+    except click.ClickException as error:
+        complain(error.format_message())
+    except click.Abort:
+        complain("Interrupted.")
+    except SkillforgeError as error:
+        complain(error.message, error.hint)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except Exception as error:
+        if os.environ.get("SKILLFORGE_DEBUG"):
+            raise
+        complain(
+            f"{type(error).__name__}: {error}", "This is unexpected. SKILLFORGE_DEBUG=1 shows where it arose."
+        )
+    else:
+        return status if isinstance(status, int) else 3 * session.needs_person
+    return 1

@@ -1,0 +1,52 @@
+"""Arguments that several commands take."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from skillforge.core.errors import SkillforgeError
+
+
+def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from skillforge.api import Library
+
+    try:
+        skills = Library(agent=context.find_root().params.get("agent")).list()
+    except SkillforgeError:
+        return []
+    return [skill.name for skill in skills if skill.name.startswith(typed)]
+
+
+skill_argument = click.argument("name", shell_complete=_skill_names)
+optional_skill_argument = click.argument("name", required=False, shell_complete=_skill_names)
+
+
+class Editor:
+    """The user's editor. If the change is then refused, `kept` saves their work."""
+
+    def __init__(self) -> None:
+        self._edited: list[tuple[str, bytes]] = []
+
+    def edit(self, path: str, text: str) -> str:
+        import os
+
+        if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+            raise SkillforgeError(
+                "There is no terminal for an editor.", "Set EDITOR, or edit in `skillforge path`."
+            )
+        # As bytes, which click leaves alone: it would change the line endings of text.
+        data = text.encode("utf-8", "surrogateescape")
+        edited = click.edit(data, extension=Path(path).suffix or ".txt", require_save=False) or b""
+        self._edited.append((path, edited))
+        return edited.decode("utf-8", "surrogateescape")
+
+    def kept(self, error: SkillforgeError) -> SkillforgeError:
+        from tempfile import mkdtemp
+
+        if not self._edited:
+            return error
+        folder = Path(mkdtemp(prefix="skillforge-edit-"))
+        for number, (path, data) in enumerate(self._edited, 1):
+            (folder / f"{number}-{Path(path).name}").write_bytes(data)
+        return SkillforgeError(error.message, f"{error.hint} Your text is saved in {folder}.")

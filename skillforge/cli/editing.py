@@ -1,0 +1,153 @@
+"""Commands with which a person changes skills."""
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from skillforge.cli.arguments import Editor, skill_argument
+from skillforge.cli.output import dry_run_option, json_option, library, needs_person, print_json, say, table
+from skillforge.core.errors import SkillforgeError
+
+if TYPE_CHECKING:
+    from skillforge.api.editing import Done
+
+
+def _report(done: "Done", as_json: bool, dry_run: bool = False) -> None:
+    if as_json:
+        print_json(done)
+    elif dry_run:
+        say(f"Would commit: {done.subject}")
+    else:
+        say(f"{done.commit[:7]} {done.subject}" if done.commit else f"{done.subject}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--description", required=True, help="What it does, and when to use it.")
+@click.option("--body", default="", help="Its instructions, in Markdown.")
+@json_option
+def new(name: str, description: str, body: str, as_json: bool) -> None:
+    """Create a skill of your own."""
+    _report(library().new(name, description, body), as_json)
+
+
+@click.command("import")
+@click.argument("directory", metavar="DIR")
+@click.option("--from", "source", metavar="SOURCE", help="The bundle that these skills were installed from.")
+@dry_run_option
+@json_option
+def import_skills(directory: str, source: str | None, dry_run: bool, as_json: bool) -> None:
+    """Take in skills that you already have, with your edits.
+
+    DIR is one skill or a folder of them, such as ~/.claude/skills; it is left as it is. A skill that
+    `npx skills` installed, or that came --from a source, is vendored at the version that you installed.
+    Your differences become a fork, and so survive the next update.
+    """
+    results = library().import_skills(directory, source, dry_run)
+    needs_person(any(item.result == "skipped" and item.path for item in results))
+    if as_json:
+        return print_json(results)
+    table(
+        (),
+        [(item.name, item.result, "; ".join(filter(None, [item.detail, *item.notes]))) for item in results],
+        True,
+    )
+    return say("Nothing was changed (dry run).") if dry_run else None
+
+
+@click.command()
+@skill_argument
+@json_option
+def fork(name: str, as_json: bool) -> None:
+    """Fork a vendored skill. Any change to one does this too."""
+    _report(library().fork(name), as_json)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # a rule may begin with "- "
+@skill_argument
+@click.argument("rule")
+@click.option("--section", metavar="HEADING", help="Where it goes; made if missing. Default: Lessons.")
+@click.option("--why", default="", help="The reason, for the commit message.")
+@json_option
+def teach(name: str, rule: str, section: str | None, why: str, as_json: bool) -> None:
+    """Add one rule to a skill, as one commit."""
+    if rule.startswith("-") and not any(map(str.isspace, rule)):
+        raise click.NoSuchOption(rule)
+    _report(library().teach(name, rule, section, why), as_json)
+
+
+@click.command()
+@skill_argument
+@click.argument("file", required=False)
+@click.option("--replace", nargs=2, metavar="OLD NEW", help="Replace text that occurs once, with no editor.")
+@click.option("--content", type=click.File("rb"), help="Take the whole new text from a file, or - for input.")
+@click.option("-m", "--message", default="", help="The commit's subject.")
+@json_option
+def edit(
+    name: str,
+    file: str | None,
+    replace: tuple[str, str] | None,
+    content: BinaryIO | None,
+    message: str,
+    as_json: bool,
+) -> None:
+    """Edit a skill in your editor, and commit the result.
+
+    It edits SKILL.md, or another FILE of the skill.
+    """
+    if replace and content:
+        raise click.UsageError("Give --replace or --content, not both.")
+    editor = Editor()
+
+    def change(text: str) -> str:
+        from skillforge.skill.edit import replace_once
+
+        if content:
+            return content.read().decode("utf-8", "surrogateescape")
+        return replace_once(text, *replace) if replace else editor.edit(file or "SKILL.md", text)
+
+    try:
+        _report(library().edit(name, change, file, message), as_json)
+    except SkillforgeError as error:
+        raise editor.kept(error) from None
+
+
+@click.command()
+@skill_argument
+@click.option("--quarantined", is_flag=True, help="Discard only its quarantined copy.")
+@json_option
+def remove(name: str, quarantined: bool, as_json: bool) -> None:
+    """Remove a skill; `restore` brings it back."""
+    _report(library().remove(name, quarantined), as_json)
+
+
+@click.command()
+@click.argument("name")
+@dry_run_option
+@json_option
+def restore(name: str, dry_run: bool, as_json: bool) -> None:
+    """Bring back a removed skill or a quarantined copy."""
+    skills = library()
+    _report(skills.restore(name, dry_run), as_json, dry_run)
+    if not dry_run and any(skill.name == name and skill.held for skill in skills.list()):
+        needs_person()
+        click.echo(f"It conflicts with upstream's later changes: see `skillforge resolve {name}`.", err=True)
+
+
+def _flag_command(verb: str, summary: str) -> click.Command:
+    @click.command(verb, help=summary)
+    @skill_argument
+    @json_option
+    def command(name: str, as_json: bool) -> None:
+        _report(getattr(library(), verb)(name), as_json)
+
+    return command
+
+
+COMMANDS = [
+    *(new, import_skills, fork, teach, edit, remove, restore),
+    _flag_command("enable", "Show a disabled skill to hosts again."),
+    _flag_command("disable", "Hide a skill from hosts."),
+    _flag_command("pin", "Put a skill beyond any machine's reach."),
+    _flag_command("unpin", "Let machines improve a pinned skill again."),
+]

@@ -1,0 +1,129 @@
+"""What commands share: the library that they act on, common options, and printing."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skillforge.core.text import one_line, printable
+
+if TYPE_CHECKING:
+    from skillforge.api import Library
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+
+
+class Session:
+    def __init__(self) -> None:
+        self.agent: str | None = None  # only if named with --agent
+        self.needs_person = False
+
+
+def session() -> Session:
+    return click.get_current_context().ensure_object(Session)
+
+
+def library() -> Library:
+    from skillforge.api import Library
+
+    return Library(agent=session().agent, on_notice=notice)
+
+
+def needs_person(flag: bool = True) -> None:
+    """End with exit status 3."""
+    session().needs_person |= flag
+
+
+def notice(text: str) -> None:
+    needs_person()
+    warn(text)
+
+
+def say(text: str = "", **style: Any) -> None:
+    """Print text, which may be anyone's: nothing in it can steer the terminal."""
+    click.echo(click.style(printable(text), **style) if style else printable(text))
+
+
+def warn(text: str) -> None:
+    click.echo(click.style(printable(text), fg="yellow"), err=True)
+
+
+def complain(message: str, hint: str = "") -> None:
+    from skillforge.core.redact import redact
+
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {one_line(redact(message))}", err=True)
+    if hint:
+        click.echo(f"hint: {one_line(redact(hint))}", err=True)
+
+
+def print_json(value: Any) -> None:
+    import json
+
+    text = json.dumps(value, default=_plain, ensure_ascii=False, indent=2)
+    click.echo("\n".join(map(_escaped, text.split("\n"))) if printable(text) != text else text)
+
+
+def paragraph(text: str, first: str = "", **style: Any) -> None:
+    """Wrap text to the terminal, hanging under the end of the prefix `first`."""
+    lines = textwrap.wrap(
+        one_line(text),
+        max(columns(), len(first) + 30),
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    say("\n".join(lines) or first.rstrip(), **style)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], wrap: bool = False) -> None:
+    """The last column is cut, or wrapped, to fit. The others are never cut, so that they can be copied."""
+    cells = [[one_line(str(cell)) for cell in row] for row in ([header] if header else []) + list(rows)]
+    widths = [max(_width(cell) for cell in column) for column in zip(*cells, strict=True)][:-1]
+    room = max(columns() - sum(widths) - 2 * len(widths), 20)
+    for number, (*fixed, last) in enumerate(cells):
+        start = "".join(
+            cell + " " * (width - _width(cell) + 2) for cell, width in zip(fixed, widths, strict=True)
+        )
+        if wrap:
+            paragraph(last, start)
+        else:
+            say((start + _cut(last, room)).rstrip(), **({"bold": True} if header and not number else {}))
+
+
+def columns() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.category(char) == "Mn" else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def _cut(text: str, room: int) -> str:
+    if _width(text) <= room:
+        return text
+    text = text[: room - 1]
+    while _width(text) >= room:
+        text = text[:-1]
+    return text.rstrip() + "…"
+
+
+def _plain(value: Any) -> Any:
+    from dataclasses import fields, is_dataclass
+
+    return {f.name: getattr(value, f.name) for f in fields(value)} if is_dataclass(value) else str(value)
+
+
+def _escaped(line: str) -> str:
+    return "".join(char if printable(char) == char else f"\\u{ord(char):04x}" for char in line)

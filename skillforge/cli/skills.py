@@ -1,0 +1,101 @@
+"""Commands that look at skills."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.arguments import optional_skill_argument, skill_argument
+from skillforge.cli.output import json_option, library, paragraph, print_json, say, table
+
+if TYPE_CHECKING:
+    from skillforge.library.catalogue import Skill
+
+
+@click.command("list")
+@json_option
+def list_skills(as_json: bool) -> None:
+    """List the agent's skills."""
+    skills = library().list()
+    if as_json:
+        print_json(skills)
+    elif skills:
+        rows = [(skill.name, _state(skill), skill.bundle or "-", skill.description) for skill in skills]
+        table(("NAME", "STATE", "BUNDLE", "DESCRIPTION"), rows)
+    else:
+        say("No skills yet. Get some with `skillforge add SOURCE`, `import DIR` or `new NAME`.")
+
+
+def _state(skill: "Skill") -> str:
+    flags = [flag for flag in ("held", "quarantined", "pinned", "disabled") if getattr(skill, flag)]
+    return ", ".join([skill.state, *flags])
+
+
+@click.command()
+@skill_argument
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Show a skill's origin, dates, files and text."""
+    skill = library().show(name)
+    if as_json:
+        return print_json(skill)
+    facts = [
+        ("name", skill.name),
+        ("state", _state(skill)),
+        ("bundle", skill.bundle and f"{skill.bundle} ({skill.source})"),
+        ("held", skill.held_because),
+        ("folder", skill.path),
+        (
+            "files",
+            ", ".join(skill.files[:20]) + f" and {len(skill.files) - 20} more" * (len(skill.files) > 20),
+        ),
+        ("created", skill.createdAt),
+        ("updated", skill.updatedAt),
+        ("patches", str(skill.patchCount)),
+        ("last used", skill.lastUsedAt or "not known"),
+        *(("problem", problem) for problem in skill.problems),
+    ]
+    table((), [fact for fact in facts if fact[1]], wrap=True)
+    return say(f"\n{skill.text.rstrip()}")
+
+
+@click.command()
+@skill_argument
+@click.argument("file", required=False)
+@json_option
+def read(name: str, file: str | None, as_json: bool) -> None:
+    """Print a skill for an agent to follow; counts as a use.
+
+    It prints SKILL.md, or another FILE of the skill.
+    """
+    text = library().read(name, file)
+    if as_json:
+        print_json({"name": name, "text": text})
+    elif sys.stdout.isatty():
+        say(text.rstrip())
+    else:
+        click.echo(text.encode("utf-8", "surrogateescape"), nl=False)
+
+
+@click.command()
+@optional_skill_argument
+@json_option
+def path(name: str | None, as_json: bool) -> None:
+    """Print the agent's worktree, or one skill's folder."""
+    folder = library().path(name)
+    print_json({"path": folder}) if as_json else say(str(folder))
+
+
+@click.command()
+@json_option
+def check(as_json: bool) -> None:
+    """Commit hand edits, run the gate and validate each skill."""
+    problems = library().check()
+    if as_json:
+        return print_json(problems)
+    for item in problems:
+        paragraph(f"{item.skill}: {item.problem}.", "warning: ")
+    return None if problems else say("Every skill is well formed.")
+
+
+COMMANDS = [list_skills, show, read, path, check]

@@ -1,0 +1,204 @@
+"""`add`, `update`, `resolve` and `bundle`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.arguments import Editor, skill_argument
+from skillforge.cli.diffs import print_diffs
+from skillforge.cli.output import (
+    dry_run_option,
+    json_option,
+    library,
+    needs_person,
+    paragraph,
+    print_json,
+    say,
+    table,
+)
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count
+
+if TYPE_CHECKING:
+    from skillforge.api.holds import Hold
+    from skillforge.api.upstream import Merged, UpdateReport
+    from skillforge.library.bundles import Vendoring
+
+_MOST_WARNINGS = 5
+
+
+@click.command()
+@click.argument("source")
+@click.option("--name", metavar="BUNDLE", help="The bundle's name. Default: the source's.")
+@click.option("--ref", metavar="REF", help="The branch, tag or commit to follow.")
+@click.option("--skill", "skills", metavar="NAME", multiple=True, help="Take only this skill. Repeatable.")
+@click.option(
+    "--as", "aliases", metavar="OLD=NEW", multiple=True, help="Install under another name. Repeatable."
+)
+@dry_run_option
+@json_option
+def add(
+    source: str,
+    name: str | None,
+    ref: str | None,
+    skills: tuple[str, ...],
+    aliases: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Install a bundle of skills.
+
+    SOURCE is owner/repo on GitHub, any git URL, a local repository or a plain folder.
+    """
+    if not all("=" in alias for alias in aliases):
+        raise click.UsageError("--as takes OLD=NEW.")
+    renames = dict(alias.split("=", 1) for alias in aliases)
+    _report(library().add(source, name, ref, skills, renames, dry_run), as_json, dry_run)
+
+
+@click.command()
+@click.argument("bundle", required=False)
+@click.option("--ref", metavar="REF", help="Move the bundle to this branch, tag or commit, and follow it.")
+@click.option("--no-merge", is_flag=True, help="Only update the vendor branch, to merge it later.")
+@click.option("--diff", is_flag=True, help="Show the changes.")
+@dry_run_option
+@json_option
+def update(
+    bundle: str | None, ref: str | None, no_merge: bool, diff: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Take upstream's changes, and keep every lesson.
+
+    A skill that cannot be merged is held: it keeps your version until `resolve`.
+    """
+    if diff and no_merge:
+        raise click.UsageError("--diff shows what the merge changes, so it does not go with --no-merge.")
+    _report(library().update(bundle, ref, not no_merge, dry_run, diff), as_json, dry_run)
+
+
+def _report(report: "UpdateReport", as_json: bool, dry_run: bool) -> None:
+    needs_person(report.needs_person)
+    if as_json:
+        return print_json(report)
+    for vendored in report.bundles:
+        _print_bundle(vendored)
+    if not report.bundles:
+        say("There are no bundles. Install one with `skillforge add SOURCE`.")
+    for merged in report.agents:
+        if len(report.agents) > 1 and (merged.skills or merged.error):
+            say(f"agent {merged.agent}:", bold=True)
+        _print_merge(merged, dry_run)
+    if not report.agents and any(vendored.changed for vendored in report.bundles) and not dry_run:
+        say("Not merged yet: run `skillforge update`, or `git merge vendor` in the worktree.")
+    return say("Nothing was changed (dry run).") if dry_run else None
+
+
+def _print_bundle(vendored: "Vendoring") -> None:
+    old, new = vendored.old_commit[:7], vendored.commit[:7]
+    version = f" {old} → {new}" if old and new and old != new else f" at {new}" if new else ""
+    changed = count(len(vendored.changed), "skill") if vendored.changed else "up to date"
+    paragraph(f"{vendored.bundle}{version}: {vendored.error or changed}", bold=True)
+    for note in vendored.notes:
+        paragraph(note, "  note: ")
+    for collision in vendored.collisions:
+        paragraph(collision, "  name taken: ", fg="yellow")
+
+
+def _print_merge(merged: "Merged", dry_run: bool) -> None:
+    if merged.error:
+        paragraph(f"{merged.error} It catches up at the next update.", "  not merged: ", fg="yellow")
+    width = max((len(skill.result) for skill in merged.skills), default=0)
+    for skill in merged.skills:
+        text = f"{skill.name}: {skill.detail}" if skill.detail else skill.name
+        paragraph(text, f"  {skill.result:{width}}  ", fg="yellow" if skill.result == "held" else None)
+        warnings = skill.warnings[:_MOST_WARNINGS]
+        if len(skill.warnings) > _MOST_WARNINGS:
+            warnings.append(
+                f"{len(skill.warnings) - _MOST_WARNINGS} more, listed by --json and the merge commit"
+            )
+        for label, lines in (("review", skill.review), ("warning", warnings)):
+            for line in lines:
+                paragraph(line, f"  {'':{width}}    {label}: ", dim=label == "review")
+        if skill.result == "held" and not dry_run:
+            say(f"  {'':{width}}    → skillforge resolve {skill.name}")
+    print_diffs(merged.diff)
+
+
+@click.command()
+@skill_argument
+@click.option("--ours", is_flag=True, help="Where they conflict, keep ours.")
+@click.option("--theirs", is_flag=True, help="Where they conflict, take upstream's.")
+@click.option("--edit", is_flag=True, help="Settle the conflicts in your editor.")
+@click.option("--model", is_flag=True, help="Ask the model to combine conflicting prose.")
+@dry_run_option
+@json_option
+def resolve(name: str, dry_run: bool, as_json: bool, **choices: bool) -> None:
+    """Show why a skill is held, or settle it.
+
+    Whichever you choose, both sides' other changes are merged.
+    """
+    chosen = [choice for choice, is_given in choices.items() if is_given]
+    if len(chosen) > 1:
+        raise click.UsageError("Give only one of --ours, --theirs, --edit and --model.")
+    if not chosen:
+        hold = library().held(name)
+        needs_person()
+        return print_json(hold) if as_json else _print_hold(hold)
+    editor = Editor()
+    try:
+        result = library().resolve(name, editor.edit if choices["edit"] else chosen[0], dry_run)  # type: ignore[arg-type]
+    except SkillforgeError as error:
+        raise editor.kept(error) from None
+    if as_json:
+        return print_json(result)
+    print_diffs(result.diff)
+    return say(
+        f"{result.commit[:7]} Resolved {result.name}." if result.commit else "Nothing was changed (dry run)."
+    )
+
+
+def _print_hold(hold: "Hold") -> None:
+    paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
+    for conflict in hold.conflicts:
+        say(f"\n{conflict.path}: {conflict.reason}", bold=True)
+        for place in conflict.places:
+            for label, text in (("base", place.base), ("ours", place.ours), ("upstream", place.theirs)):
+                say(f"  {label}:", fg="cyan")
+                say("\n".join(f"    {line}" for line in text.splitlines()) or "    (nothing)")
+    if not hold.conflicts:
+        say("\nNothing conflicts. Upstream's change is:")
+        print_diffs(hold.upstream)
+    options = "--ours, --theirs, --edit or --model" if hold.conflicts else "--theirs"
+    say(f"\nSettle it with `skillforge resolve {hold.name}` and {options}.")
+
+
+@click.group()
+def bundle() -> None:
+    """List or remove bundles."""
+
+
+@bundle.command("list")
+@json_option
+def bundle_list(as_json: bool) -> None:
+    """List the bundles, with their versions and sources."""
+    bundles = library().bundles()
+    if as_json:
+        print_json(bundles)
+    elif bundles:
+        rows = [
+            (one.name, len(one.skills), one.ref or "-", one.commit[:7] or "-", one.source) for one in bundles
+        ]
+        table(("BUNDLE", "SKILLS", "REF", "COMMIT", "SOURCE"), rows, wrap=True)
+    else:
+        say("There are no bundles. Install one with `skillforge add SOURCE`.")
+
+
+@bundle.command("remove")
+@click.argument("name")
+@dry_run_option
+@json_option
+def bundle_remove(name: str, dry_run: bool, as_json: bool) -> None:
+    """Remove a bundle. Its forks stay, as your own skills."""
+    _report(library().remove_bundle(name, dry_run), as_json, dry_run)
+
+
+COMMANDS = [add, update, resolve, bundle]
