@@ -11,6 +11,7 @@ from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
 from skillforge.api.observing import Observing
 from skillforge.api.status import Statuses
+from skillforge.api.workspace import Workspaces
 
 
 class Library(
@@ -21,6 +22,7 @@ class Library(
     Importing,
     Observing,
     Statuses,
+    Workspaces,
 ):
     """One agent's view of a skill library.
 

@@ -1,8 +1,8 @@
 """Every configuration key, in one module for each area of the product."""
 
-from skillforge.core.settings import library, model, observe, stalls
+from skillforge.core.settings import library, model, observe, stalls, tidy
 
 SETTINGS = {
     setting.key: setting
-    for setting in (*library.SETTINGS, *observe.SETTINGS, *model.SETTINGS, *stalls.SETTINGS)
+    for setting in (*library.SETTINGS, *observe.SETTINGS, *model.SETTINGS, *stalls.SETTINGS, *tidy.SETTINGS)
 }
