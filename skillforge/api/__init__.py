@@ -10,6 +10,7 @@ from skillforge.api.history import History
 from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
 from skillforge.api.observing import Observing
+from skillforge.api.proposals import Proposals
 from skillforge.api.status import Statuses
 from skillforge.api.workspace import Workspaces
 
@@ -22,6 +23,7 @@ class Library(
     Importing,
     Observing,
     Statuses,
+    Proposals,
     Workspaces,
 ):
     """One agent's view of a skill library.

@@ -3,7 +3,7 @@
 import click
 
 from skillforge import __version__
-from skillforge.cli import demo, editing, history, observing, plumbing, setup, skills, upstream
+from skillforge.cli import demo, editing, history, observing, plumbing, proposals, setup, skills, upstream
 from skillforge.cli.output import session
 
 GROUPS: dict[str, list[click.Command]] = {
@@ -24,6 +24,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Learning": [
         *observing.COMMANDS,
+        *proposals.COMMANDS,
     ],
     "Serving": [],
 }

@@ -1,8 +1,15 @@
 """Every configuration key, in one module for each area of the product."""
 
-from skillforge.core.settings import library, model, observe, stalls, tidy
+from skillforge.core.settings import library, model, observe, schedule, stalls, tidy
 
 SETTINGS = {
     setting.key: setting
-    for setting in (*library.SETTINGS, *observe.SETTINGS, *model.SETTINGS, *stalls.SETTINGS, *tidy.SETTINGS)
+    for setting in (
+        *library.SETTINGS,
+        *observe.SETTINGS,
+        *model.SETTINGS,
+        *schedule.SETTINGS,
+        *stalls.SETTINGS,
+        *tidy.SETTINGS,
+    )
 }

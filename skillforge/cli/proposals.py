@@ -1,0 +1,87 @@
+"""Commands with which a person reviews what machines propose."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.diffs import print_diffs
+from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, table
+
+if TYPE_CHECKING:
+    from skillforge.api.proposals import Proposal
+
+_id_argument = click.argument("proposal", metavar="ID")
+
+
+@click.group()
+def proposals() -> None:
+    """Review the changes that wait for your approval."""
+
+
+@proposals.command("list")
+@click.option("--all", "closed", is_flag=True, help="Include the approved, rejected and expired ones.")
+@json_option
+def list_proposals(closed: bool, as_json: bool) -> None:
+    """List the proposals that wait, oldest first."""
+    found = library().proposals(closed)
+    if as_json:
+        return print_json(found)
+    if not found:
+        return say("No proposals wait for review.")
+    return table(("ID", "STATE", "DATE", "SUMMARY"), [(p.id, p.state, p.date[:10], p.summary) for p in found])
+
+
+@proposals.command()
+@_id_argument
+@click.option("--words", is_flag=True, help="Mark changed words in the text, for where colour is lost.")
+@json_option
+def show(proposal: str, words: bool, as_json: bool) -> None:
+    """Show a proposal's reason, evidence and diff."""
+    found = library().proposal(proposal)
+    if as_json:
+        return print_json(found)
+    paragraph(found.summary, f"{found.id} ", bold=True)
+    facts = [
+        ("state", f"{found.state}: {found.problem}" if found.problem else found.state),
+        ("by", " ".join(filter(None, [found.actor, found.model and f"({found.model})", found.date]))),
+        *(("why", line) for line in found.why.split("\n")),
+        ("evidence", found.quote and f'"{found.quote}"'),
+        ("from", found.evidence),
+        *(("writes to", file) for file in found.files),
+    ]
+    table((), [row for row in facts if row[1]], wrap=True)
+    if found.diffs:
+        say()
+    return print_diffs(found.diffs, words)
+
+
+@proposals.command()
+@_id_argument
+@click.option("--reopen", is_flag=True, help="Apply it although it was rejected or has expired.")
+@dry_run_option
+@json_option
+def approve(proposal: str, reopen: bool, dry_run: bool, as_json: bool) -> None:
+    """Merge a proposal into the library as it is now."""
+    done = library().approve(proposal, reopen, dry_run)
+    if as_json:
+        return print_json(done)
+    if dry_run:
+        return say(f"Would approve: {done.summary}")
+    return _report("Approved", done)
+
+
+@proposals.command()
+@_id_argument
+@click.option("--why", default="", help="The reason, for the commit message.")
+@json_option
+def reject(proposal: str, why: str, as_json: bool) -> None:
+    """Close a proposal, so that it is not learned again."""
+    done = library().reject(proposal, why)
+    return print_json(done) if as_json else _report("Rejected", done)
+
+
+def _report(verb: str, done: "Proposal") -> None:
+    say(f"{str(done.closed_by)[:7]} {verb}: {done.summary}")
+
+
+COMMANDS: list[click.Command] = [proposals]

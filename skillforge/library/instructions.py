@@ -1,0 +1,33 @@
+"""Add a machine's rules to the mirror of an instruction file."""
+
+from collections.abc import Sequence
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File
+from skillforge.core.redact import new_secrets
+from skillforge.core.text import one_line
+from skillforge.skill.edit import add_rule
+from skillforge.skill.similarity import rule_in_text
+from skillforge.store.message import Message
+from skillforge.store.transaction import Transaction
+
+
+def add_instructions(
+    transaction: Transaction,
+    path: str,
+    text: str,
+    rules: Sequence[str],
+    section: str | None,
+    message: Message,
+) -> str:
+    """`text` is the real file's, which a dry run has not mirrored."""
+    name, new = path.rpartition("/")[2], text
+    rules = [one_line(rule) for rule in rules if any(char.isalnum() for char in rule)]
+    for rule in rules:
+        if not rule_in_text(rule, new):
+            new = add_rule(new, rule, section)
+    if new == text:
+        raise SkillforgeError(f"{name} already says that." if rules else "The rule is empty.")
+    if secrets := new_secrets(text, new):
+        raise SkillforgeError(f"{name} would hold a secret ({secrets[0].kind}).")
+    return transaction.commit({path: File.of(new)}, message)

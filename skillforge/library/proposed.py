@@ -1,0 +1,158 @@
+"""What a proposal changes, and how that is applied to the branch as it is now."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import REGULAR, File, Folder
+from skillforge.core.paths import is_name, path_fault
+from skillforge.core.redact import new_secrets
+from skillforge.library import forks, skills
+from skillforge.library.explain import FileDiff, diff_folders
+from skillforge.library.forks import Changes
+from skillforge.library.shelf import Shelf, skill_path
+from skillforge.merge import merge_folders
+from skillforge.skill.edit import without_marker
+from skillforge.skill.relocate import relocate
+from skillforge.store.message import Message
+from skillforge.store.transaction import Transaction
+
+_NOTES = ("memory/", "workspace/")
+# These follow from what happens to a skill, so approval works them out afresh.
+_RECORDS = ("forks/", "pinned/", "disabled/")
+
+
+class StaleError(SkillforgeError):
+    """The branch has moved on, and the change no longer fits it."""
+
+
+@dataclass(frozen=True)
+class Proposed:
+    before: Shelf
+    after: Shelf
+
+    @cached_property
+    def paths(self) -> list[str]:
+        changed = self.before.tree.changed_paths(self.after.tree)
+        return [path for path in changed if not path.startswith(_RECORDS)]
+
+    @property
+    def skills(self) -> list[str]:
+        return sorted({path.split("/")[1] for path in self.paths if path.startswith("skills/")})
+
+    @property
+    def notes(self) -> list[str]:
+        """The memory and instruction files."""
+        return [path for path in self.paths if path.startswith(_NOTES)]
+
+    def fault(self) -> str:
+        """Why this is no change that a machine could have proposed, if it is not."""
+        for path in self.paths:
+            parts, entry = path.split("/"), self.after.tree.entry(path)
+            in_a_skill = parts[0] == "skills" and len(parts) > 2 and is_name(parts[1])
+            if path_fault(path) or not (in_a_skill or path.startswith(_NOTES)):
+                return f"it changes {path}, which no proposal may"
+            if entry and not in_a_skill and not self.after.tree.file(path):
+                return f"{path} is not a file"
+            if entry and entry.mode & ~0o111 != REGULAR:
+                return f"{path} is not an ordinary file"
+        return "" if self.paths else "it changes nothing"
+
+    @cached_property
+    def diffs(self) -> list[FileDiff]:
+        """Without the references that forking rewrites, which are not what there is to judge."""
+        found = diff_folders(self._notes_of(self.before), self._notes_of(self.after))
+        for name in self.skills:
+            upstream_path = self.before.base(name).about(name).path
+            old, new = (relocate(side.folder(name), upstream_path) for side in (self.before, self.after))
+            found += diff_folders(old, new, f"{skill_path(name)}/")
+        return found
+
+    def lines(self, sign: str) -> list[tuple[str, str]]:
+        """The lines added ("+") or removed ("-"), each with its file, without list markers."""
+        return [
+            (diff.path, without_marker(line[1:]))
+            for diff in self.diffs
+            for line in diff.patch.split("\n")
+            if line.startswith(sign) and line[1:].strip()
+        ]
+
+    @cached_property
+    def gist(self) -> frozenset[tuple[str, str, str]]:
+        """Equal for the same change made to different versions, in another case or under a new heading."""
+        added, removed = (
+            {(path, " ".join(line.casefold().split()).rstrip(".")) for path, line in self.lines(sign)}
+            for sign in "+-"
+        )
+        gist = {("+", *line) for line in added - removed} | {("-", *line) for line in removed - added}
+        wording = {item for item in gist if not item[2].startswith("#")} or gist
+        return frozenset(wording or (("", path, str(self.after.tree.entry(path))) for path in self.paths))
+
+    def apply(self, transaction: Transaction, message: Message) -> str:
+        """Merge this into the branch as one commit, after any fork, through a machine's checks."""
+        folders = dict(self._merged_skill(Shelf.of(transaction), name) for name in self.skills)
+        for name, folder in folders.items():
+            shelf = Shelf.of(transaction)
+            if folder and shelf.has(name) and shelf.state(name) != "own" and not shelf.has_fork_commit(name):
+                forks.fork(transaction, name, message.actor, message.trailers.get("Run", ""))
+        trial = transaction_at(transaction)
+        for name, folder in folders.items():
+            _write_skill(trial, name, folder, message)
+        changes: Changes = {
+            path: trial.tree.entry(path) for path in transaction.tree.changed_paths(trial.tree)
+        }
+        changes |= self._merged_notes(Shelf.of(transaction))
+        if not transaction.changes_anything(changes):
+            raise StaleError("The library already has this change.")
+        return transaction.commit(changes, replace(message, skills=tuple(folders)))
+
+    def _merged_skill(self, now: Shelf, old_name: str) -> tuple[str, Folder]:
+        base, proposed = self.before.folder(old_name), self.after.folder(old_name)
+        origin = self.before.base(old_name)
+        name = old_name if now.entry(old_name) else now.merged.successor(old_name, origin)
+        current = now.folder(name)
+        if not base:
+            if current:
+                raise StaleError(f"A skill named {name} has been made since.")
+            return name, proposed
+        if not current and proposed:
+            raise StaleError(f"{name} has been removed since.")
+        upstream_paths = [origin.about(old_name).path, now.base(name).about(name).path]
+        merge = forks.merge_versions(base, current, proposed, upstream_paths)
+        if not merge.clean or (merge.files and not proposed):
+            raise StaleError(f"{name} has changed since ({forks.describe_conflicts(merge) or 'new files'}).")
+        return name, merge.files
+
+    def _merged_notes(self, now: Shelf) -> Changes:
+        base, current, proposed = map(self._notes_of, (self.before, now, self.after))
+        # Two proposals may each have begun the same file.
+        base = dict.fromkeys(current.keys() & proposed.keys(), File(b"")) | base
+        merge = merge_folders(base, current, proposed)
+        if not merge.clean:
+            raise StaleError(f"{next(iter(merge.conflicts))} has changed in the same place since.")
+        for path, file in merge.files.items():
+            if secrets := new_secrets(now.tree.text(path), file.text):
+                raise SkillforgeError(f"{path} would hold a secret ({secrets[0].kind}).")
+        return {path: merge.files.get(path) for path in self.notes}
+
+    def _notes_of(self, shelf: Shelf) -> Folder:
+        return {path: file for path in self.notes if (file := shelf.tree.file(path))}
+
+
+def transaction_at(transaction: Transaction) -> Transaction:
+    """A side line from where a transaction stands. What is committed on it stays off the branch."""
+    trial = Transaction(transaction.objects, transaction.head, transaction.vendor, transaction.clock)
+    trial.left_alone = transaction.left_alone
+    return trial
+
+
+def _write_skill(trial: Transaction, name: str, folder: Folder, message: Message) -> None:
+    current = Shelf.of(trial).folder(name)
+    if folder == current:
+        return
+    if not folder:
+        skills.remove(trial, name, message)
+    elif current:
+        skills.write(trial, name, folder, message)
+    else:
+        skills.create(trial, name, folder, message)
