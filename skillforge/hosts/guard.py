@@ -1,0 +1,236 @@
+"""The live stall guard: the detector, kept on disk between one hook process and the next.
+
+This runs around every tool call, so it imports next to nothing, and saves with `marshal`.
+"""
+
+import fcntl
+import marshal
+import os
+import time
+from zlib import crc32
+
+from skillforge import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from skillforge.stalls.detector import Detector
+
+_ASKING_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input", "question")
+_KEPT_SECONDS = 14 * 86400
+_SEGMENTS_KEPT, _SEGMENTS_NEEDED = 200, 5
+
+
+class Reply:
+    """What the hook should do. With `deny` or `stop`, `message` is the reason."""
+
+    def __init__(self, message: str = "", deny: bool = False, stop: bool = False) -> None:
+        self.message, self.deny, self.stop = message, deny, stop
+
+
+class Guard:
+    """One agent's guard, for one session or one subagent in it. `home` is `$SKILLFORGE_HOME`, expanded."""
+
+    def __init__(self, home: str, agent: str, session: str = "", subagent: str = "", cwd: str = "") -> None:
+        self._home, self._agent = home, agent
+        self._origin = {"session": session, "subagent": subagent, "cwd": cwd}
+        self._folder = f"{home}/guard/{_name(agent)}"
+        self._session, self._key = _name(session), f"{_name(session)}.{_name(subagent)}"
+        self._block = f"{self._folder}/blocks/{self._key}"
+        self._note = f"{self._folder}/notes/{_name(cwd)}"
+
+    def before(self, tool: str) -> Reply:
+        """A call is about to run. After `ask`, the agent gets one refusal in which to put its question."""
+        block = _load(self._block)
+        if not block or tool in _ASKING_TOOLS or self._settings()["mode"] != "enforce":
+            return Reply()
+        self._save(self._block, block | {"stop": True})
+        if block["stop"]:
+            self._save(self._note, block["note"])
+        return Reply(block["message"], deny=True, stop=block["stop"])
+
+    def after(
+        self,
+        tool: str,
+        arguments: "Mapping[str, object]",
+        result: object,
+        failed: bool = False,
+        exit_code: int | None = None,
+        now: float | None = None,
+    ) -> Reply:
+        """A call has finished. `result` is its text, or the host's `tool_response` or `error` as it came."""
+        from skillforge.stalls.step import Step
+
+        if tool in _ASKING_TOOLS and not failed:
+            self.prompt()
+            return Reply()
+        step = Step(tool, arguments, _text(result), failed, exit_code)
+        now = time.time() if now is None else now
+        return self._update(
+            lambda detector, mode: self._answer(detector, detector.take(step, now), mode, now)
+        )
+
+    def prompt(self) -> None:
+        """A person spoke: the ladder resets, and the session and its subagents may call tools again."""
+        self._update(self._close_turn)
+        for path in self._files("blocks"):
+            if os.path.basename(path).startswith(f"{self._session}."):
+                _remove(path)
+                _remove(f"{self._folder}/runs/{os.path.basename(path)}")
+
+    def compact(self) -> None:
+        self._update(lambda detector, mode: detector.compact())
+
+    def start(self) -> str:
+        """A session starts. Returns the hand-over note for this folder, once, and clears out old files."""
+        for path in [path for kind in ("runs", "blocks", "notes", "stalls") for path in self._files(kind)]:
+            _remove(path, older_than=time.time() - _KEPT_SECONDS)
+        note = _load(self._note)
+        return str(note) if note and _remove(self._note) else ""
+
+    def recorded(self) -> "list[dict[str, Any]]":
+        """This agent's stalls in every session, as the detector described them."""
+        return [record for path in self._files("stalls") if (record := _load(path))]
+
+    def usual(self) -> int | None:
+        """The median length of this agent's latest segments, once there are enough."""
+        lengths = sorted(_load(f"{self._folder}/segments") or ())
+        return int(lengths[(len(lengths) - 1) // 2]) if len(lengths) >= _SEGMENTS_NEEDED else None
+
+    def _answer(self, detector: "Detector", level: str, mode: str, now: float) -> Reply:
+        if detector.milestone:
+            self._count_segment(detector.segment)
+        if level == "none":
+            return Reply()
+        usual, stall = self.usual(), detector.stall
+        facts = {"time": now, "mode": mode, "segment": detector.segment, "usual": usual}
+        self._save(f"{self._folder}/stalls/{self._key}.{stall['first']}", stall | self._origin | facts)
+        if mode == "observe":
+            return Reply()
+        message, stop = detector.message(usual), mode == "enforce" and level == "abort"
+        if level == "abort":
+            self._save(self._note, detector.handover())
+        if mode == "enforce" and level in ("ask", "abort"):
+            self._save(self._block, {"message": message, "stop": stop, "note": detector.handover()})
+        return Reply(message, stop=stop)
+
+    def _close_turn(self, detector: "Detector", mode: str) -> None:
+        if detector.segment and not detector.milestone:
+            self._count_segment(detector.segment)
+        detector.prompt()
+
+    def _count_segment(self, length: int) -> None:
+        path = f"{self._folder}/segments"
+        self._save(path, [*(_load(path) or ()), length][-_SEGMENTS_KEPT:])
+
+    def _update(self, change: "Callable[[Detector, str], Reply | None]") -> Reply:
+        """Parallel tool calls take turns at the state, so that none is lost."""
+        from skillforge.stalls.detector import Detector
+
+        settings = self._settings()
+        with open(self._open(f"{self._folder}/runs/{self._key}"), "r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)
+            detector = Detector(settings["limits"], _unpack(stream.read()))
+            reply = change(detector, settings["mode"])
+            stream.seek(0)
+            stream.write(_pack(detector.save()))
+            stream.truncate()
+        return reply or Reply()
+
+    def _settings(self) -> "dict[str, Any]":
+        """Reading TOML would take longer than all the rest, so it is done only when the file has changed."""
+        try:
+            status = os.stat(f"{self._home}/config.toml")
+            stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        except FileNotFoundError:
+            stamp = []
+        path = f"{self._folder}/settings"
+        settings: dict[str, Any] | None = _load(path)
+        if not settings or settings["stamp"] != stamp:
+            settings = _configured(self._home, self._agent) | {"stamp": stamp}
+            self._save(path, settings)
+        return settings
+
+    def _files(self, kind: str) -> list[str]:
+        folder = f"{self._folder}/{kind}"
+        return [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
+
+    def _open(self, path: str) -> int:
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(self._home, 0o700, exist_ok=True)
+            os.makedirs(folder, exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    def _save(self, path: str, value: object) -> None:
+        with open(self._open(path), "r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)
+            stream.write(_pack(value))
+            stream.truncate()
+
+
+def _configured(home: str, agent: str) -> "dict[str, Any]":
+    from skillforge.core.config import Config
+    from skillforge.core.errors import SkillforgeError
+    from skillforge.core.home import Home
+    from skillforge.core.settings.stalls import MODE, limits
+
+    try:
+        config = Config(Home(home), agent)
+        return {"mode": config[MODE.key], "limits": limits(config.__getitem__)}
+    except SkillforgeError:  # every command reports the mistake; until it is mended, do not act on a guess
+        return {"mode": "observe", "limits": limits()}
+
+
+def _text(result: object) -> str:
+    """What the model was shown, from the shapes in which Claude Code and Gemini CLI give a result."""
+    if isinstance(result, list):
+        return "\n".join(map(_text, result))
+    if not isinstance(result, dict):
+        return "" if result is None else str(result)
+    if result.get("type") == "create":
+        return "File created"
+    if "stdout" in result:
+        return _text([result["stdout"], result.get("stderr"), result.get("backgroundTaskId")])
+    inner = next((key for key in ("llmContent", "file", "content", "text") if result.get(key)), None)
+    return _text(result[inner]) if inner else str(result)
+
+
+def _name(text: str) -> str:
+    """A file name for any text."""
+    plain = "".join(char for char in text[-40:] if char.isascii() and char.isalnum())
+    return f"{plain}-{crc32(text.encode(errors='replace')):x}"
+
+
+def _seal(data: bytes) -> bytes:
+    """A file that a crash tore, or that another version wrote, counts as missing."""
+    return crc32(data, crc32(__version__.encode())).to_bytes(4)
+
+
+def _pack(value: "Any") -> bytes:
+    data = marshal.dumps(value, 2)  # later formats spend time looking for shared objects
+    return _seal(data) + data
+
+
+def _unpack(packed: bytes) -> "Any":
+    return marshal.loads(packed[4:]) if packed[4:] and packed[:4] == _seal(packed[4:]) else None
+
+
+def _load(path: str) -> "Any":
+    try:
+        with open(path, "rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH)
+            return _unpack(stream.read())
+    except FileNotFoundError:
+        return None
+
+
+def _remove(path: str, older_than: float = float("inf")) -> bool:
+    """Whether this process was the one to remove it."""
+    try:
+        if old := os.stat(path).st_mtime < older_than:
+            os.unlink(path)
+    except FileNotFoundError:
+        return False
+    return old
