@@ -8,11 +8,17 @@ if TYPE_CHECKING:
     from skillforge.api import Library
     from skillforge.core.errors import SkillforgeError
     from skillforge.merge import merge_text
+    from skillforge.stalls.standalone import StallDetector
 
-__all__ = ["Library", "SkillforgeError", "merge_text"]
+__all__ = ["Library", "SkillforgeError", "StallDetector", "merge_text"]
 __version__ = "0.1.0"
 
-_MODULES = {"Library": "api", "SkillforgeError": "core.errors", "merge_text": "merge"}
+_MODULES = {
+    "Library": "api",
+    "SkillforgeError": "core.errors",
+    "StallDetector": "stalls.standalone",
+    "merge_text": "merge",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -11,6 +11,7 @@ from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
 from skillforge.api.observing import Observing
 from skillforge.api.proposals import Proposals
+from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
 from skillforge.api.workspace import Workspaces
 
@@ -22,6 +23,7 @@ class Library(
     Holds,
     Importing,
     Observing,
+    Stalling,
     Statuses,
     Proposals,
     Workspaces,

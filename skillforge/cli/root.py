@@ -3,7 +3,18 @@
 import click
 
 from skillforge import __version__
-from skillforge.cli import demo, editing, history, observing, plumbing, proposals, setup, skills, upstream
+from skillforge.cli import (
+    demo,
+    editing,
+    history,
+    observing,
+    plumbing,
+    proposals,
+    setup,
+    skills,
+    stalling,
+    upstream,
+)
 from skillforge.cli.output import session
 
 GROUPS: dict[str, list[click.Command]] = {
@@ -24,6 +35,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Learning": [
         *observing.COMMANDS,
+        *stalling.COMMANDS,
         *proposals.COMMANDS,
     ],
     "Serving": [],

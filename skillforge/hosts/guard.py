@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _ASKING_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input", "question")
 _KEPT_SECONDS = 14 * 86400
-_SEGMENTS_KEPT, _SEGMENTS_NEEDED = 200, 5
+_SEGMENTS_KEPT = 200
 
 
 class Reply:
@@ -74,11 +74,10 @@ class Guard:
 
     def prompt(self) -> None:
         """A person spoke: the ladder resets, and the session and its subagents may call tools again."""
-        self._update(self._close_turn)
-        for path in self._files("blocks"):
-            if os.path.basename(path).startswith(f"{self._session}."):
-                _remove(path)
-                _remove(f"{self._folder}/runs/{os.path.basename(path)}")
+        blocked = {os.path.basename(path) for path in self._files("blocks")}
+        for key in {self._key} | {key for key in blocked if key.startswith(f"{self._session}.")}:
+            self._update(self._close_turn, key)
+            _remove(f"{self._folder}/blocks/{key}")
 
     def compact(self) -> None:
         self._update(lambda detector, mode: detector.compact())
@@ -95,9 +94,9 @@ class Guard:
         return [record for path in self._files("stalls") if (record := _load(path))]
 
     def usual(self) -> int | None:
-        """The median length of this agent's latest segments, once there are enough."""
-        lengths = sorted(_load(f"{self._folder}/segments") or ())
-        return int(lengths[(len(lengths) - 1) // 2]) if len(lengths) >= _SEGMENTS_NEEDED else None
+        from skillforge.stalls.milestones import usual_length
+
+        return usual_length(_load(f"{self._folder}/segments") or [])
 
     def _answer(self, detector: "Detector", level: str, mode: str, now: float) -> Reply:
         if detector.milestone:
@@ -105,8 +104,8 @@ class Guard:
         if level == "none":
             return Reply()
         usual, stall = self.usual(), detector.stall
-        facts = {"time": now, "mode": mode, "segment": detector.segment, "usual": usual}
-        self._save(f"{self._folder}/stalls/{self._key}.{stall['first']}", stall | self._origin | facts)
+        facts = {"time": now, "mode": mode}
+        self._save(f"{self._folder}/stalls/{self._key}.{stall['number']}", stall | self._origin | facts)
         if mode == "observe":
             return Reply()
         message, stop = detector.message(usual), mode == "enforce" and level == "abort"
@@ -125,12 +124,12 @@ class Guard:
         path = f"{self._folder}/segments"
         self._save(path, [*(_load(path) or ()), length][-_SEGMENTS_KEPT:])
 
-    def _update(self, change: "Callable[[Detector, str], Reply | None]") -> Reply:
+    def _update(self, change: "Callable[[Detector, str], Reply | None]", key: str = "") -> Reply:
         """Parallel tool calls take turns at the state, so that none is lost."""
         from skillforge.stalls.detector import Detector
 
         settings = self._settings()
-        with open(self._open(f"{self._folder}/runs/{self._key}"), "r+b") as stream:
+        with open(self._open(f"{self._folder}/runs/{key or self._key}"), "r+b") as stream:
             fcntl.flock(stream, fcntl.LOCK_EX)
             detector = Detector(settings["limits"], _unpack(stream.read()))
             reply = change(detector, settings["mode"])

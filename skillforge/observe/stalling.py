@@ -2,11 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import median_low
+from datetime import UTC, datetime
+from typing import Any
 
 from skillforge.observe.turn import Call, Turn
 from skillforge.stalls.detector import LEVELS
 from skillforge.stalls.standalone import Stall, StallDetector
+
+
+@dataclass(frozen=True)
+class RecordedStall(Stall):
+    """A stall that the live guard met."""
+
+    session: str
+    subagent: str
+    cwd: str
+    mode: str
+    time: str  # of its last step, in ISO 8601
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> "RecordedStall":
+        origin = {name: record[name] for name in ("session", "subagent", "cwd", "mode")}
+        time = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="seconds")
+        return cls(**Stall.fields_of(record), **origin, time=time)
 
 
 @dataclass(frozen=True)
@@ -51,11 +69,6 @@ def diagnose(turns: Iterable[Turn], limits: dict[str, int], path: str = "") -> l
         diagnosis.stalls = detector.stalls
         diagnosis.level = max((one.level for one in diagnosis.stalls), key=LEVELS.index, default="none")
     return [diagnosis for diagnosis, _ in found.values()]
-
-
-def usual_length(diagnoses: Iterable[Diagnosis]) -> int | None:
-    lengths = [segment.steps for diagnosis in diagnoses for segment in diagnosis.segments]
-    return median_low(lengths) if lengths else None
 
 
 def _follow(turn: Turn, diagnosis: Diagnosis, detector: StallDetector) -> None:

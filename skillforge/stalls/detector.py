@@ -116,7 +116,7 @@ class Detector:
             self.polling_since = time
         if not kind:
             self.polls = 0
-        if not (spaced and (kind == "loop" or (kind and step.waits))):
+        if step.action == "write" or not (spaced and (kind == "loop" or (kind and step.waits))):
             return False
         self.polls += 1
         spent = (time or 0) - (self.polling_since or 0)

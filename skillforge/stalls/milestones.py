@@ -45,6 +45,11 @@ def reached(step: Step, known: dict[int, int]) -> str:
     return _commit(step) or found
 
 
+def usual_length(segments: list[int]) -> int | None:
+    """The median of the steps between milestones, once there are enough to speak of a habit."""
+    return sorted(segments)[(len(segments) - 1) // 2] if len(segments) >= 5 else None
+
+
 def label(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text[-120:])
 

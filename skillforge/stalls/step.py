@@ -16,10 +16,15 @@ _WRITING = {
     *("delete", "remove", "add", "update", "set", "send", "post", "put", "upload"),
 }
 _WAITING = frozenset(("wait", "sleep", "poll", "stdin"))
-_PLANNING = frozenset(("todo", "todos", "todowrite", "plan", "think", "task"))
+_PLANNING = frozenset(("todo", "todos", "plan", "think", "task"))
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _REMARKS = ("description", "justification", "explanation")  # beside a command, these change nothing
 _NUMBER_ENDS = ("\t", "→", ":", "|")
+# Many tools turn down an edit in words, with no error flag.
+_REFUSALS = (
+    *("did not", "could not", "cannot ", "failed to", "verification failed", "not found", " is empty"),
+    *("no change", "no replacement", "unchanged", "nothing to "),
+)
 _MOST_LINES = 2500
 
 
@@ -40,9 +45,13 @@ class Step:
         self.waits = not _WAITING.isdisjoint(words) or words[-1:] == ["output"]
         self.action = self._action(words)
         self.name = tool
+        if self.action == "write" and not self.command:
+            opening = output[:200].lstrip().partition("\n")[0].partition(". ")[0].lower()
+            self.failed |= any(refusal in opening for refusal in _REFUSALS)
         if self.command:
             self.name, self.path = self.command.program or tool, self.command.file_read
             self.waits |= self.command.waits
+            self.failed |= exit_code is None and _reports_failure(output)
             arguments = {key: value for key, value in arguments.items() if key not in _REMARKS}
         self.call = digest(tool, _canonical(arguments, loose=False))
         self.near_call = crc32(steady(_canonical(arguments, loose=True)), digest(tool))
@@ -78,6 +87,12 @@ class Step:
 
 def digest(*parts: object) -> int:
     return crc32("\0".join(map(str, parts)).encode(errors="replace"))
+
+
+def _reports_failure(output: str) -> bool:
+    """Some hosts give the exit code only in the text."""
+    _, found, rest = output[-200:].lower().rpartition("exit code")
+    return bool(found) and rest.lstrip(": ").startswith(tuple("123456789"))
 
 
 def _rows(text: str) -> list[str]:
