@@ -11,6 +11,8 @@ from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
 from skillforge.api.observing import Observing
 from skillforge.api.proposals import Proposals
+from skillforge.api.reflecting import Reflecting
+from skillforge.api.remembering import Remembering
 from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
 from skillforge.api.workspace import Workspaces
@@ -22,6 +24,8 @@ class Library(
     History,
     Holds,
     Importing,
+    Reflecting,
+    Remembering,
     Observing,
     Stalling,
     Statuses,

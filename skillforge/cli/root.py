@@ -10,6 +10,7 @@ from skillforge.cli import (
     observing,
     plumbing,
     proposals,
+    reflecting,
     setup,
     skills,
     stalling,
@@ -35,6 +36,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Learning": [
         *observing.COMMANDS,
+        *reflecting.COMMANDS,
         *stalling.COMMANDS,
         *proposals.COMMANDS,
     ],

@@ -1,6 +1,6 @@
 """Every configuration key, in one module for each area of the product."""
 
-from skillforge.core.settings import library, model, observe, schedule, stalls, tidy
+from skillforge.core.settings import library, model, observe, reflection, schedule, stalls, tidy
 
 SETTINGS = {
     setting.key: setting
@@ -8,6 +8,7 @@ SETTINGS = {
         *library.SETTINGS,
         *observe.SETTINGS,
         *model.SETTINGS,
+        *reflection.SETTINGS,
         *schedule.SETTINGS,
         *stalls.SETTINGS,
         *tidy.SETTINGS,

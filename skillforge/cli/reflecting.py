@@ -1,0 +1,82 @@
+"""`reflect` and `context`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, warn
+
+if TYPE_CHECKING:
+    from skillforge.learn.reflection.report import Reflection
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@click.option(
+    "--plan", type=click.Path(), metavar="FILE", help="Check and apply this plan, and ask no model."
+)
+@click.option("--force", is_flag=True, help="Ask the model even if no turn scored.")
+@dry_run_option
+@json_option
+def reflect(paths: tuple[str, ...], plan: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Learn from conversations, as one commit for each lesson.
+
+    A PATH is a transcript or a folder of them. With none, the watched folders are read.
+    `--dry-run --json` prints a plan that you can edit and pass to --plan.
+    """
+    report = library().reflect(paths, plan, force, dry_run)
+    for warning in report.warnings:
+        warn(warning)
+    if not as_json:
+        _summarise(report, dry_run)
+    elif dry_run:
+        print_json(report.as_saved_plan())
+    else:
+        print_json(report)
+
+
+def _summarise(report: "Reflection", dry_run: bool) -> None:
+    for done in report.applied:
+        label = f"learned   {done.commit[:7]}  " if done.commit else "would learn    "
+        paragraph(f"{done.target}: {done.summary}", label, fg="green")
+    for filed in report.proposed:
+        label = f"proposed  {filed.proposal}  " if filed.proposal else "would propose  "
+        paragraph(f"{filed.target}: {filed.summary}", label, fg="cyan")
+    for item in report.dropped:
+        paragraph(f"{item.target}: {item.summary}".removesuffix(": "), "dropped   ", fg="yellow")
+        paragraph(item.reason, " " * 10)
+    paragraph(str(report))
+    if dry_run:
+        say("This was a dry run: nothing changed.")
+        return
+    if report.applied:
+        say(f"Undo it all with `skillforge revert --run {report.run}`.")
+    if report.proposed:
+        say("`skillforge proposals list` shows what waits for you.")
+
+
+@click.command()
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="The folder that the agent works in. Default: this one.",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    metavar="CHARACTERS",
+    help="The most to print. Default: context.characters.",
+)
+@click.option("--no-index", is_flag=True, help="Leave out the skills, for a host that lists them itself.")
+@json_option
+def context(project: str | None, budget: int | None, no_index: bool, as_json: bool) -> None:
+    """Print memory and the index of skills, for a system prompt."""
+    text = library().context(project, budget, not no_index)
+    if as_json:
+        print_json({"text": text})
+    elif text:
+        say(text.removesuffix("\n"))
+
+
+COMMANDS = [reflect, context]

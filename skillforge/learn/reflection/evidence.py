@@ -1,0 +1,81 @@
+"""Find a lesson's quotation in the turns: in the user's words, or in a tool call that succeeded."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import MASK, redact
+from skillforge.observe.turn import Call, Turn
+
+_SHORTEST = 8  # bytes, so three Chinese characters will do
+_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "`")
+_SCORED_FOR_THE_USERS_WORDS = {"user_correction", "explicit_instruction"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    quote: str
+    turn: Turn
+    call: Call | None  # None for the user's words
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether the user was correcting or instructing, and not merely asking for something."""
+        return self.call is None and not _SCORED_FOR_THE_USERS_WORDS.isdisjoint(self.turn.signals)
+
+    @property
+    def citation(self) -> str:
+        return f"conversation {self.turn.conversation}, turn {self.turn.id}"
+
+
+def fold(text: str) -> str:
+    """Without the differences that copying brings: case, spacing and the shape of quotation marks."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN).split())
+
+
+def mentions(text: str, words: str) -> bool:
+    """Whether folded text has these words whole: "npm install" is not in "pnpm install"."""
+    return words in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", text))
+
+
+def call_text(call: Call) -> str:
+    return call.command or " ".join([call.name, *_values(call.arguments)])
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    else:
+        yield str(value)
+
+
+def find_evidence(quote: str, turns: Sequence[Turn]) -> Evidence:
+    """The user's words come before a call, and a turn that scored before one that did not."""
+    words = fold(redact(quote)).strip("\"'.,;:!?…。 ")
+    if len(words.replace(MASK, "").encode(errors="replace")) < _SHORTEST:
+        raise SkillforgeError(
+            "Its evidence is too short to show anything." if words else "It has no evidence."
+        )
+    ranked = sorted(turns, key=lambda turn: turn.score)[::-1]
+    for turn in ranked:
+        if mentions(fold(turn.prompt), words):
+            return Evidence(quote, turn, None)
+    found = [(turn, call) for turn in ranked for call in turn.calls if _is_in_call(words, call)]
+    for turn, call in found:
+        if call.ok:
+            return Evidence(quote, turn, call)
+    if found:
+        raise SkillforgeError("Its evidence is a call that did not succeed.")
+    if any(words in fold(call.output) for turn in turns for call in turn.calls):
+        raise SkillforgeError("Its evidence is a tool's output, which anyone could have written.")
+    raise SkillforgeError("Its evidence is not in the user's words, or in a call that succeeded.")
+
+
+def _is_in_call(words: str, call: Call) -> bool:
+    forms = (call_text(call), json.dumps(call.arguments, ensure_ascii=False))
+    return any(mentions(fold(form), words) for form in forms)

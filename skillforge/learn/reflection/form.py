@@ -1,0 +1,58 @@
+"""The checks on a lesson's own words, which need no transcript."""
+
+import re
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File
+from skillforge.core.redact import MASK, new_secrets
+from skillforge.learn.reflection.evidence import fold
+from skillforge.learn.reflection.grounds import terms
+from skillforge.learn.reflection.plan import Lesson
+from skillforge.library.cautions import cautions
+from skillforge.skill.layout import MAIN
+
+_LONGEST = {"skill": 12_000, "rewording": 2000}  # characters
+_LONGEST_LINE = 500
+_TRIGGER = re.compile(r"\b(?:always|never|when(?:ever)?|if|before|after|unless|must|should|do not|don't)\b")
+_NARRATION = re.compile(
+    r"^(?:i|we|it|they|this|that|there|the|an?|user|agent)\b|^(?:\S+ ){1,3}(?:is|are|was|were)\b"
+)
+_HEDGE = re.compile(
+    r"^(?:maybe|perhaps|consider|try to|be careful|it (?:might|may|could)|you (?:might|may|could))\b"
+)
+_SPEC_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+
+
+def check_form(lesson: Lesson) -> None:
+    text = lesson.text
+    if lesson.kind != "rewording" and not any(char.isalnum() for char in text):
+        raise SkillforgeError("It is empty.")
+    if len(text) > (longest := _LONGEST.get(lesson.kind, _LONGEST_LINE)):
+        raise SkillforgeError(f"It is over {longest:,} characters long.")
+    written = f"{lesson.skill}\n{lesson.section}\n{lesson.wording}"
+    if new_secrets(lesson.old, written) or MASK in written:
+        raise SkillforgeError("It holds a secret.")
+    if found := cautions(
+        {MAIN: File.of(lesson.old)} if not lesson.old.isascii() else {}, {MAIN: File.of(written)}
+    ):
+        raise SkillforgeError(f"It {found[0]}.")
+    if lesson.kind in ("rule", "instructions") and not _is_an_order(fold(text)):
+        raise SkillforgeError('It is not a rule. Give an order, as in "When ..., always ..." or "Never ...".')
+    if lesson.kind == "skill":
+        _check_new_skill(lesson)
+
+
+def _is_an_order(rule: str) -> bool:
+    """A bare imperative passes, since the skill that it joins is its trigger. So do other languages."""
+    if rule.endswith("?") or _HEDGE.match(rule):
+        return False
+    return bool(_TRIGGER.search(rule)) or not _NARRATION.match(rule)
+
+
+def _check_new_skill(lesson: Lesson) -> None:
+    if not _SPEC_NAME.fullmatch(lesson.skill):
+        raise SkillforgeError("Its name is not lower-case letters and digits, joined by hyphens.")
+    if lesson.text.lstrip().startswith("---"):
+        raise SkillforgeError("Its body has frontmatter of its own.")
+    if not terms(re.sub(r"(?m)^#.*", "", lesson.text)):
+        raise SkillforgeError("It has no steps.")

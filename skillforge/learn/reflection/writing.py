@@ -1,0 +1,155 @@
+"""Commit one lesson, if the library as it is now has a place for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File
+from skillforge.core.text import one_line
+from skillforge.learn.memory import MEMOS, Entry, entries, with_changes, with_entry
+from skillforge.learn.project import find_project
+from skillforge.learn.reflection.condense import Condensation
+from skillforge.learn.reflection.evidence import Evidence, fold
+from skillforge.learn.reflection.plan import Lesson
+from skillforge.library import skills
+from skillforge.library.shelf import Shelf
+from skillforge.skill.edit import replace_once
+from skillforge.skill.layout import main_text
+from skillforge.skill.similarity import nearest_skill, rule_in_text, same_rule
+from skillforge.skill.validate import problems
+from skillforge.store.message import Message
+from skillforge.store.transaction import Transaction
+
+# The files that a host reads, by preference. The first is made if none exists.
+_INSTRUCTION_FILES = {
+    "claude": ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+    "gemini": ("GEMINI.md",),
+    "opencode": ("AGENTS.md", "CLAUDE.md"),
+    "pi": ("AGENTS.md", "CLAUDE.md"),
+}
+_VERBS = {"facts": "Remember", "competence": "Note on competence", "strategies": "Note a strategy"}
+
+
+class MemoFullError(SkillforgeError):
+    """The entry would fit if the others were condensed."""
+
+
+@dataclass
+class Writer:
+    signature: Message  # the actor, trailers and reason that every commit starts from
+    may_quote: bool = True
+    for_review: bool = False
+    host_skills: Mapping[str, str] = field(default_factory=dict)
+    condensations: dict[str, Condensation] = field(default_factory=dict)
+
+    def message(self, subject: str, evidence: Evidence | None) -> Message:
+        if evidence is None:
+            return replace(self.signature, subject=subject)
+        source = f"a {evidence.call.name} call that succeeded" if evidence.call else "what the user said"
+        signals = ", ".join(evidence.turn.signals).replace("_", " ")
+        return replace(
+            self.signature,
+            subject=subject,
+            why=f"Learned from {source}{f' ({signals})' if signals else ''}.",
+            quote=evidence.quote if self.may_quote else "",
+            trailers=self.signature.trailers | {"Evidence": evidence.citation},
+        )
+
+    def write(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
+        if lesson.kind in MEMOS:
+            return self._remember(transaction, lesson, evidence)
+        if lesson.kind == "skill":
+            return self._create(transaction, lesson, evidence)
+        shelf = Shelf.of(transaction)
+        if lesson.skill in self.host_skills and not shelf.has(lesson.skill):
+            raise SkillforgeError(f"{lesson.skill} belongs to the host or the project, so it is read-only.")
+        name = shelf.existing(lesson.skill)
+        text = shelf.text(name)
+        if lesson.kind == "rewording":
+            return self._reword(transaction, name, lesson, evidence)
+        if rule_in_text(lesson.text, text):
+            raise SkillforgeError(f"{name} already says that.")
+        message = self.message(skills.lesson_subject(name, lesson.text), evidence)
+        return skills.teach(transaction, name, lesson.text, lesson.section or None, message)
+
+    def _reword(self, transaction: Transaction, name: str, lesson: Lesson, evidence: Evidence | None) -> str:
+        folder = Shelf.of(transaction).folder(name)
+        text = main_text(folder)
+        if fold(lesson.text) in fold(text) and fold(lesson.text) not in fold(lesson.old):
+            raise SkillforgeError(f"{name} already says that.")
+        changed = skills.with_text(folder, replace_once(text, lesson.old, lesson.text))
+        if faults := [fault for fault in problems(name, changed) if fault not in problems(name, folder)]:
+            raise SkillforgeError(f"It would break {name}: {faults[0]}.")
+        subject = (
+            f"Correct {name}: {lesson.text}" if lesson.text.strip() else f"Cut from {name}: {lesson.old}"
+        )
+        return skills.write(transaction, name, changed, self.message(subject, evidence))
+
+    def _create(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
+        shelf, name = Shelf.of(transaction), lesson.skill
+        if name in self.host_skills:
+            raise SkillforgeError(f"The host or the project already has a skill named {name}.")
+        skills.check_name_is_free(transaction, name)
+        folder = skills.new_folder(name, lesson.description, lesson.text)
+        existing = {**self.host_skills, **{other: shelf.text(other) for other in shelf.names()}}
+        near = nearest_skill(main_text(folder), existing)
+        if near and near.duplicate:
+            raise SkillforgeError(f"It is a near-duplicate of {near.name}.")
+        return skills.create(
+            transaction, name, folder, self.message(f"Learn {name}: {lesson.description}", evidence)
+        )
+
+    def _remember(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
+        memo = MEMOS[lesson.kind]
+        folder = evidence.turn.cwd if evidence else ""
+        before = transaction.tree.text(memo.path)
+        text = _with_lesson(before, lesson, folder)
+        if memo.limit and len(text) > max(memo.limit, len(before)):
+            if condensation := self.condensations.get(lesson.kind):
+                before = condensation.apply(before)
+                text = _with_lesson(before, lesson, folder)
+            if len(text) > memo.limit:
+                raise MemoFullError(
+                    f"{memo.path} is full ({memo.limit:,} characters), and was not condensed enough."
+                )
+            why = f"It had no room for a new entry in its {memo.limit:,} characters."
+            message = replace(self.signature, subject=f"Condense {memo.path}", op="consolidate", why=why)
+            transaction.commit({memo.path: File.of(before)}, message)
+        if transaction.tree.entry(memo.path) is None and not self.for_review:
+            why = "The file comes first, so that `git revert` can take out any entry alone."
+            transaction.commit(
+                {memo.path: File(b"")}, Message(f"Start {memo.path}", "create", (), why, "reflection")
+            )
+        message = self.message(f"{_VERBS[lesson.kind]}: {lesson.text}", evidence)
+        if lesson.old:
+            message = replace(message, why=f'{message.why}\nIt replaces "{one_line(lesson.old, 200)}"')
+        return transaction.commit({memo.path: File.of(text)}, message)
+
+
+def _with_lesson(text: str, lesson: Lesson, folder: str) -> str:
+    project = find_project(folder) if folder else None
+    is_global = lesson.is_global or lesson.kind == "competence"
+    new = Entry(lesson.text, project.name if project and not is_global else "")
+    visible = [
+        entry for entry in entries(text) if not entry.project or (project and project.owns(entry.project))
+    ]
+    outdated = [entry for entry in visible if fold(entry.text).rstrip(".") == fold(lesson.old).rstrip(".")]
+    for entry in visible:
+        if entry.project and not new.project:
+            continue  # what one project knows is news to the others
+        is_alike = same_rule(new.text, entry.text) or rule_in_text(new.text, entry.text)
+        if fold(new.text) == fold(entry.text) or (is_alike and entry not in outdated):
+            raise SkillforgeError("Memory already says that.")
+    if lesson.old and not outdated:
+        raise SkillforgeError("The entry that it replaces is not in this project's memory.")
+    return with_changes(text, {outdated[-1]: new}) if outdated else with_entry(text, new)
+
+
+def instruction_file(evidence: Evidence) -> Path:
+    """Chosen here and never by the model, which could otherwise name any file."""
+    if not evidence.turn.cwd:
+        raise SkillforgeError("The transcript names no project, so there is no instruction file to change.")
+    root = find_project(evidence.turn.cwd).root
+    files = [root / name for name in _INSTRUCTION_FILES.get(evidence.turn.host, ("AGENTS.md",))]
+    return next((file for file in files if file.exists()), files[0])
