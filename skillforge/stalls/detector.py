@@ -148,7 +148,8 @@ class Detector:
         # Only progress lowers the level; a reminder about milestones is no rung to hold on to.
         self.level = max(level, self.level if self.streak > 1 else "none", key=LEVELS.index)
         if self.level != "none":
-            first = min(self.steps - self.streak + 1, lately[0] if level == "replan" else self.steps)
+            first = self.steps - max(self.streak, near) + 1
+            first = min(first, lately[0]) if level == "replan" else first
             self._record(first, level, reason, [one for one in self.empties if one[0] >= first], slow=False)
 
     def _mind_milestones(self) -> None:

@@ -63,7 +63,7 @@ def steady(text: str) -> bytes:
     data = text.encode(errors="replace").replace(b"\r\n", b"\n").strip()
     shape = data.translate(_SHAPE) + b"\n"  # the end stops every scan, in both directions
     kept, position = [], 0
-    for start, end in sorted(_times(shape) + _durations(shape) + _labelled(shape)):
+    for start, end in sorted(_times(shape) + _durations(shape, data) + _labelled(shape)):
         kept.append(data[position:start])
         position = max(position, end)
     return b"".join(kept) + data[position:]
@@ -77,14 +77,14 @@ def _times(shape: bytes) -> list[tuple[int, int]]:
     return spans
 
 
-def _durations(shape: bytes) -> list[tuple[int, int]]:
+def _durations(shape: bytes, data: bytes) -> list[tuple[int, int]]:
     spans = []
     for unit_start in _UNIT_STARTS:
         end = 0
         while (found := shape.find(unit_start, end)) >= 0:
             unit = found + 1 + (b" " in unit_start)
             start, end = _back(shape, found, _IN_A_DURATION), _forward(shape, unit, _LETTERS)
-            if shape[unit:end] in _UNITS and shape[start - 1] not in _LETTERS:
+            if data[unit:end] in _UNITS and shape[start - 1] not in _LETTERS:
                 spans.append((start, end))
     return spans
 

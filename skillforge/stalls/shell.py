@@ -28,7 +28,10 @@ class Command:
         self.writes = bool(self.targets) or any(map(_writes, every)) or any(c in line for c in _WRITING_CODE)
         self.looks = self.program in _LOOKERS and not self.writes
         reads = self.looks and all(words[0] in _READERS for words in work)
-        self.file_read = next((w for w in reversed(main[1:]) if w[0] not in "-+0123456789"), "") * reads
+        operands = [
+            word for word in main[1:] if not (word[0] in "-+>" or word.isdigit() or word == "/dev/null")
+        ]
+        self.file_read = operands[-1] if reads and operands else ""
 
 
 def _unquoted(line: str) -> str:

@@ -15,6 +15,7 @@ _WRITING = {
     *("write", "edit", "replace", "patch", "create", "insert", "append", "save", "move", "rename", "copy"),
     *("delete", "remove", "add", "update", "set", "send", "post", "put", "upload"),
 }
+_RUNNING = frozenset(("run", "exec", "execute", "python", "test", "tests", "build", "lint"))
 _WAITING = frozenset(("wait", "sleep", "poll", "stdin"))
 _PLANNING = frozenset(("todo", "todos", "plan", "think", "task"))
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
@@ -71,7 +72,7 @@ class Step:
             return "write"
         if not _READING.isdisjoint(words):
             return "read"
-        return "run" if "run" in words or "test" in words or "tests" in words else "look"
+        return "look" if _RUNNING.isdisjoint(words) else "run"
 
     def shown(self) -> tuple[list[int], int]:
         """Digests of each line that a read showed, and of them all. Line numbers and headers are left out."""
