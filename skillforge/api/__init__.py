@@ -9,16 +9,22 @@ from skillforge.api.editing import Editing
 from skillforge.api.history import History
 from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
+from skillforge.api.init import Initialising
 from skillforge.api.observing import Observing
 from skillforge.api.proposals import Proposals
 from skillforge.api.reflecting import Reflecting
 from skillforge.api.remembering import Remembering
+from skillforge.api.running import Running
 from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
+from skillforge.api.timers import Timers
 from skillforge.api.workspace import Workspaces
 
 
 class Library(
+    Running,
+    Initialising,
+    Timers,
     Agents,
     Editing,
     History,

@@ -5,11 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
-from skillforge.api.core import Core
+from skillforge.api.core import Core, Note
 from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.text import count
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from skillforge.learn.journal import Journal
+    from skillforge.library.shelf import Shelf
 
 REFLECT = "reflect"
+_FAILURES_FOR_A_PERSON = 3
+
+
+class NothingToDoError(SkillforgeError):
+    """A pass that was due found no work, and so does not count as having run."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,8 @@ class Pass:
 
 
 class Passes(Core):
+    _recording = ""
+
     def _passes(self) -> list[Pass]:
         """This agent's passes. They run after reflection, in this order."""
         return []
@@ -34,6 +50,13 @@ class Passes(Core):
     def _after_cycle(self) -> list[str]:
         return []
 
+    def _as_agent(self, agent: str) -> Self:
+        return type(self)(self._home.root, agent, on_notice=self._on_notice, clock=self._clock)
+
+    def _has_model(self) -> bool:
+        config = self._config()
+        return any(config[f"model.{key}"] for key in ("command", "base_url", "name"))
+
     def _check_learning_is_on(self) -> None:
         if not self._config()["learn.enabled"]:
             raise SkillforgeError(
@@ -41,13 +64,18 @@ class Passes(Core):
                 "`skillforge config set learn.enabled true` switches it on.",
             )
 
+    @cached_property
+    def _locks(self) -> dict[str, BaseFileLock]:
+        return {}
+
     @contextmanager
-    def _alone(self, work: str) -> Iterator[None]:
-        """Keep other processes from the same work for this agent. A process that dies lets go."""
+    def _alone(self, work: str, whole_library: bool = False) -> Iterator[None]:
+        """Keep others from the same work for this agent. Re-entrant, and a process that dies lets go."""
         from filelock import FileLock
 
         self._home.create()
-        lock = FileLock(self._home.root / "locks" / f"{self.agent}.{work}", is_singleton=True)
+        path = self._home.root / "locks" / (work if whole_library else f"{self.agent}.{work}")
+        lock = self._locks.setdefault(path.name, FileLock(path))
         try:
             lock.acquire(blocking=False)
         except TimeoutError:
@@ -59,13 +87,72 @@ class Passes(Core):
         finally:
             lock.release()
 
+    @property
+    def _journal(self) -> Journal:
+        from skillforge.learn.journal import Journal
+
+        return Journal(self._home, self.agent)
+
     @contextmanager
     def _deep_run(self) -> Iterator[None]:
         """Wraps one reflection's model calls, by hand or not: counts it against the day, and records it."""
-        from skillforge.learn.journal import Journal
-        from skillforge.learn.schedule import check_daily_runs, recorded
+        from skillforge.learn.schedule import check_daily_runs
 
-        journal = Journal(self._home, self.agent)
-        check_daily_runs(self._config(), journal.record(REFLECT), self._clock())
-        with recorded(journal, REFLECT, self._clock):
+        check_daily_runs(self._config(), self._journal.record(REFLECT), self._clock())
+        with self._recorded(REFLECT):
             yield
+
+    @contextmanager
+    def _recorded(self, name: str) -> Iterator[None]:
+        """A spent budget or a busy library is nobody's fault, so it is a skip and not a failure."""
+        from skillforge.model import BudgetError
+
+        if self._recording == name:  # `run` records the whole of a reflection, and not its calls again
+            yield
+            return
+        self._journal.started(name, self._clock())
+        self._recording = name
+        try:
+            yield
+        except (BudgetError, BusyError, NothingToDoError) as error:
+            self._journal.skipped(name, self._clock(), error.message)
+            raise
+        except (SkillforgeError, OSError) as error:
+            self._journal.failed(name, self._clock(), str(error), getattr(error, "hint", ""))
+            raise
+        else:
+            self._journal.succeeded(name, self._clock())
+        finally:
+            self._recording = ""
+            if name == REFLECT:
+                self._leave_outlook()
+
+    def _leave_outlook(self, next_run: float | None = None) -> None:
+        from skillforge.learn.due import Outlook, outlook, save_outlook
+
+        record, next_run = self._journal.record(REFLECT), next_run or outlook(self._home, self.agent).next_run
+        save_outlook(self._home, self.agent, Outlook(next_run, record.failures, record.error))
+
+    def _spending(self) -> str:
+        from skillforge.learn.schedule import daily_runs
+        from skillforge.model import Budget
+
+        runs = self._journal.record(REFLECT).runs_on_day_of(self._clock())
+        spent = Budget(self._home, self.agent, self._clock).spending()
+        return f"{spent}; {runs} of {count(daily_runs(self._config()), 'reflection')}"
+
+    def _status_notes(self, shelf: Shelf) -> list[Note]:
+        records = self._journal.records()
+        notes = [Note("today", self._spending())] if self._has_model() else []
+        for name, record in records.items():
+            from skillforge.learn.schedule import local_time
+
+            facts = [f"last succeeded {local_time(record.succeeded)}"] if record.succeeded else []
+            if record.failures:
+                facts.append(f"{count(record.failures, 'failure')} in a row: {record.error.rstrip('.')}")
+            if record.skipped and (name == REFLECT or not record.reason.startswith("not due")):
+                facts.append(f"skipped {local_time(record.skipped)}: {record.reason.rstrip('.')}")
+            if facts:
+                is_stuck = record.failures >= _FAILURES_FOR_A_PERSON
+                notes.append(Note(name, "; ".join(facts), record.hint, needs_person=is_stuck))
+        return notes + super()._status_notes(shelf)

@@ -89,13 +89,17 @@ class Proposals(Workspaces):
     def reject(self, proposal: str, why: str = "") -> Proposal:
         """Close a proposal. What it says is not learned or proposed again."""
         from skillforge.library.proposals import reject
+        from skillforge.store.broken import drop_broken
 
         def build(transaction: Transaction) -> Proposal:
             filed = self._undecided(transaction, proposal)
             return self._report(filed, "rejected", closed_by=reject(transaction, filed, why))
 
         self._store.vendor()
-        return self._write(build)
+        rejected, queue = self._write(build), self._queue()
+        if queue.find(rejected.id).commit is None:
+            drop_broken(self._store, queue.branch(rejected.id))
+        return rejected
 
     def _submit(
         self, build: Callable[[Transaction], object], dry_run: bool = False, review: bool = False

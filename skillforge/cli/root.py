@@ -7,10 +7,12 @@ from skillforge.cli import (
     demo,
     editing,
     history,
+    init,
     observing,
     plumbing,
     proposals,
     reflecting,
+    running,
     setup,
     skills,
     stalling,
@@ -21,6 +23,7 @@ from skillforge.cli.output import session
 GROUPS: dict[str, list[click.Command]] = {
     "Start": [
         demo.demo,
+        *init.COMMANDS,
         *setup.COMMANDS,
     ],
     "Upstream": [
@@ -39,6 +42,7 @@ GROUPS: dict[str, list[click.Command]] = {
         *reflecting.COMMANDS,
         *stalling.COMMANDS,
         *proposals.COMMANDS,
+        *running.COMMANDS,
     ],
     "Serving": [],
 }

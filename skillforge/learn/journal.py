@@ -17,6 +17,7 @@ CREATE TABLE IF NOT EXISTS passes (
     first_seen REAL,
     PRIMARY KEY (agent, name));
 """
+_CLEAN = "failures = 0, error = '', hint = ''"
 
 
 class Record(NamedTuple):
@@ -30,11 +31,11 @@ class Record(NamedTuple):
     skipped: float = 0
     reason: str = ""
     day: str = ""
-    runs: int = 0  # on that day
+    runs: int = 0  # that succeeded on that day
     first_seen: float = 0
 
     def runs_on_day_of(self, now: float) -> int:
-        return self.runs if self.day == date.fromtimestamp(now).isoformat() else 0
+        return self.runs if self.day == _day(now) else 0
 
 
 class Journal:
@@ -52,13 +53,17 @@ class Journal:
         return self.records().get(name, Record())
 
     def started(self, name: str, now: float) -> None:
-        """Written first, so that a pass that kills its process still counts and still cools down."""
-        day = date.fromtimestamp(now).isoformat()
-        change = "tried = ?, skipped = 0, runs = 1 + CASE day WHEN ? THEN runs ELSE 0 END, day = ?"
-        self._update(name, now, change, now, day, day)
+        """Written first, so that a pass that kills its process still cools down."""
+        self._update(name, now, "tried = ?, skipped = 0", now)
 
     def succeeded(self, name: str, now: float) -> None:
-        self._update(name, now, "succeeded = ?, failures = 0, error = '', hint = ''", now)
+        change = f"{_CLEAN}, succeeded = ?, runs = 1 + CASE day WHEN ? THEN runs ELSE 0 END, day = ?"
+        self._update(name, now, change, now, _day(now), _day(now))
+
+    def forgive(self) -> None:
+        """End every back-off, because the model works again."""
+        with open_state(self._home, _SCHEMA) as state:
+            state.execute(f"UPDATE passes SET {_CLEAN} WHERE agent = ?", (self._agent,))
 
     def failed(self, name: str, now: float, error: str, hint: str) -> None:
         change = "failures = failures + 1, error = ?, hint = ?"
@@ -74,3 +79,7 @@ class Journal:
                 "INSERT OR IGNORE INTO passes (agent, name, first_seen) VALUES (?, ?, ?)", (*key, now)
             )
             state.execute(f"UPDATE passes SET {change} WHERE agent = ? AND name = ?", (*values, *key))
+
+
+def _day(now: float) -> str:
+    return date.fromtimestamp(now).isoformat()

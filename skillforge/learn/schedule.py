@@ -1,14 +1,34 @@
 """When a pass is due, and if it is not, why."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from typing import NamedTuple
 
 from skillforge.core.config import Config
-from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.settings.schedule import PRESETS
 from skillforge.core.text import count
-from skillforge.learn.journal import Journal, Record
+from skillforge.learn.journal import Record
 from skillforge.model import BudgetError
+from skillforge.observe.ledger import Ledger
+
+HOUR = 3600
+DAY = 24 * HOUR
+_LONGEST_COOLDOWN = 4 * HOUR
+# A timer fires on the hour and the last pass began a little after it. That must not cost a whole cycle.
+_SLACK = 300
+
+
+class Decision(NamedTuple):
+    reason: str = ""  # why there is no call; empty if there is one
+    force: bool = False
+    quiet: tuple[str, ...] = ()  # turns to mark as read
+
+
+def cycle_hours(config: Config) -> int:
+    return PRESETS[config["schedule.preset"]].cycle_hours
+
+
+def cooldown(config: Config) -> float:
+    return min(cycle_hours(config) * HOUR, _LONGEST_COOLDOWN)
 
 
 def daily_runs(config: Config) -> int:
@@ -16,23 +36,55 @@ def daily_runs(config: Config) -> int:
 
 
 def check_daily_runs(config: Config, record: Record, now: float) -> None:
-    if (runs := record.runs_on_day_of(now)) >= daily_runs(config):
+    if record.runs_on_day_of(now) >= daily_runs(config):
         raise BudgetError(
-            f"Today's budget of {count(runs, 'reflection')} is spent.",
+            f"Today's budget of {count(daily_runs(config), 'reflection')} is spent.",
             "The turns wait for tomorrow, or for a higher budget.daily_runs.",
         )
 
 
-@contextmanager
-def recorded(journal: Journal, name: str, clock: Callable[[], float]) -> Iterator[None]:
-    """A spent budget or a busy library is nobody's fault, so it is a skip and not a failure."""
-    journal.started(name, clock())
-    try:
-        yield
-    except (BudgetError, BusyError) as error:
-        journal.skipped(name, clock(), error.message)
-        raise
-    except SkillforgeError as error:
-        journal.failed(name, clock(), error.message, error.hint)
-        raise
-    journal.succeeded(name, clock())
+def decide_reflection(config: Config, record: Record, ledger: Ledger, now: float) -> Decision:
+    threshold, days = config["signals.threshold"], config["schedule.force_days"]
+    new = ledger.count_unreflected(0)
+    if not new:
+        return Decision("nothing is new")
+    if reason := _backing_off(config, record, now) or _until(
+        record.tried, cooldown(config), now, "cooling down"
+    ):
+        return Decision(reason)
+    if new < config["schedule.min_turns"]:
+        turns = ledger.unreflected()
+        read_at = [row["read_at"] for turn in turns if turn.score >= threshold and (row := ledger.find(turn))]
+        # Quiet turns never add up, so without this a light user's one correction would wait for ever.
+        if read_at and now - min(read_at) >= days * DAY:
+            return Decision()
+        waiting = f", and {count(len(read_at), 'scoring turn')} will wait" if read_at else ""
+        quiet = tuple(turn.id for turn in turns if turn.score < threshold)
+        return Decision(f"only {count(new, 'new turn')}{waiting}", quiet=quiet)
+    if ledger.count_unreflected(threshold):
+        return Decision()
+    reason = f"none of {new:,} new turns scored, so they wait"
+    return Decision(_until(record.succeeded or record.first_seen or now, days * DAY, now, reason), force=True)
+
+
+def why_not_due(config: Config, record: Record, hours: float, now: float) -> str:
+    """The first period begins with the first cycle: nothing is tidied the moment that it is installed."""
+    if record.failures:
+        return _backing_off(config, record, now)
+    return _until(record.succeeded or record.first_seen or now, hours * HOUR, now, "not due")
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def _backing_off(config: Config, record: Record, now: float) -> str:
+    if not record.failures:
+        return ""
+    wait = min(cooldown(config) * 2 ** min(record.failures - 1, 10), DAY)
+    return _until(record.tried, wait, now, f"backing off after {count(record.failures, 'failure')}")
+
+
+def _until(start: float, wait: float, now: float, reason: str) -> str:
+    """A start in the future means that the clock was set back, and is no reason to wait."""
+    return f"{reason} until {local_time(start + wait)}" if -_SLACK <= now - start < wait - _SLACK else ""

@@ -7,6 +7,7 @@ from typing import Literal
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.library.proposed import Proposed
 from skillforge.library.shelf import Shelf
+from skillforge.store.broken import UNREADABLE, branches_with_broken
 from skillforge.store.history import log
 from skillforge.store.message import Commit, Message
 from skillforge.store.store import Store
@@ -24,7 +25,7 @@ class QueueFullError(SkillforgeError):
 
 @dataclass(frozen=True)
 class Filed:
-    """`commit` is None if the branch names no commit, and `change` if it shares no history with ours."""
+    """`commit` is None if the branch cannot be read, and `change` if it shares no history with ours."""
 
     id: str
     commit: Commit | None
@@ -44,14 +45,9 @@ class Filed:
         return self.commit.subject if self.commit else "(unreadable)"
 
     def damage(self) -> str:
-        if self.change is None:
-            return "it shares no history with this agent" if self.commit else "its branch names no commit"
-        try:
-            return self.change.fault() or ("" if self.change.diffs else "it changes nothing")
-        except SkillforgeError as error:
-            return error.message.rstrip(".")
-        except (KeyError, OSError):
-            return "some of its files are missing from the repository"
+        if self.change:
+            return self.change.fault()
+        return "it shares no history with this agent" if self.commit else "git cannot read its branch"
 
 
 class Queue:
@@ -64,7 +60,9 @@ class Queue:
     @cached_property
     def _tips(self) -> dict[str, str]:
         prefix = self.branch()
-        return {name.removeprefix(prefix): tip for name, tip in self._store.branches(prefix).items()}
+        return {
+            name.removeprefix(prefix): tip for name, tip in branches_with_broken(self._store, prefix).items()
+        }
 
     @cached_property
     def _closings(self) -> dict[str, Commit]:
@@ -101,25 +99,30 @@ class Queue:
 
     def check_has_room(self, change: Proposed, most: int) -> None:
         waiting = self.waiting()
-        if twin := _twin(change, [filed for filed in waiting if not filed.damage()]):
-            raise SkillforgeError(f"The same change already waits as proposal {twin.id}.")
         if len(waiting) >= most:
             raise QueueFullError(
                 f"The queue of proposals is full ({len(waiting)} wait).",
                 "Approve or reject some: `skillforge proposals list`.",
             )
+        if twin := _twin(change, [filed for filed in waiting if not filed.damage()]):
+            raise SkillforgeError(f"The same change already waits as proposal {twin.id}.")
 
     def _sorted(self, names: list[str]) -> list[Filed]:
         return sorted(map(self._read, names), key=lambda filed: filed.commit.time if filed.commit else 0)
 
     def _read(self, name: str) -> Filed:
         shelf, closing = self._shelf, self._closings.get(name)
-        tip = shelf.objects.resolve(self._tips[name])
-        if tip is None:
-            return Filed(name, None, None, closing)
-        base = shelf.objects.merge_base(shelf.commit, tip)
-        change = Proposed(shelf.at(base), shelf.at(tip)) if base else None
-        return Filed(name, shelf.objects.commit(tip), change, closing)
+        unreadable = Filed(name, None, None, closing)
+        try:
+            if not (self._tips[name] and (tip := shelf.objects.resolve(self._tips[name]))):
+                return unreadable
+            base = shelf.objects.merge_base(shelf.commit, tip)
+            change = Proposed(shelf.at(base), shelf.at(tip)) if base else None
+            for path in change.paths if change else ():
+                shelf.objects.tree(tip).file(path)
+            return Filed(name, shelf.objects.commit(tip), change, closing)
+        except UNREADABLE:
+            return unreadable
 
 
 def main_commit(trial: Transaction) -> Commit:
@@ -161,9 +164,9 @@ def reject(transaction: Transaction, filed: Filed, why: str) -> str:
 
 
 def expire(transaction: Transaction, waiting: list[Filed], days: int) -> list[str]:
-    old = [
-        filed for filed in waiting if filed.commit and transaction.clock() - filed.commit.time > days * 86400
-    ]
+    """A damaged proposal has no date to trust, and waits for a person to see it."""
+    cutoff = transaction.clock() - days * 86400
+    old = [filed for filed in waiting if filed.commit and filed.commit.time < cutoff and not filed.damage()]
     for filed in old:
         why = (
             f"It waited for over {days} days. `skillforge proposals approve --reopen {filed.id}` applies it."

@@ -1,0 +1,24 @@
+"""Branches that git can no longer read, as a crash or a bad copy leaves them."""
+
+import pygit2
+
+from skillforge.store.store import Store
+
+# What reading a missing or torn object raises.
+UNREADABLE = (KeyError, OSError, pygit2.GitError)
+
+
+def branches_with_broken(store: Store, prefix: str) -> dict[str, str]:
+    """Git passes over a branch whose file holds no id. Here its tip is empty."""
+    folder = store.home.repository / "refs/heads" / prefix
+    loose = [path for path in folder.glob("*") if path.is_file() and path.suffix != ".lock"]
+    return {prefix + path.name: "" for path in loose if not path.name.startswith(".")} | store.branches(
+        prefix
+    )
+
+
+def drop_broken(store: Store, branch: str) -> None:
+    """While it exists, git refuses to pack or push the library."""
+    with store.locked():
+        (store.home.repository / "refs/heads" / branch).unlink(missing_ok=True)
+        store.delete_branch(branch)
