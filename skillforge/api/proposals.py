@@ -62,13 +62,11 @@ class Proposals(Workspaces):
 
     def approve(self, proposal: str, reopen: bool = False, dry_run: bool = False) -> Proposal:
         """Merge a proposal into the library as it is now. `reopen` takes a rejected or expired one too."""
-        from skillforge.library.proposals import approve
 
         def build(transaction: Transaction) -> Proposal:
             filed = self._undecided(transaction, proposal, reopen)
             try:
-                self._refresh_mirrors(transaction, filed)
-                commit = approve(transaction, filed)
+                commit = self._apply(transaction, filed)
             except SkillforgeError as error:
                 state = "damaged" if filed.damage() else "stale"
                 raise SkillforgeError(
@@ -106,7 +104,7 @@ class Proposals(Workspaces):
     ) -> Submitted:
         """Commit what a machine's `build` commits, or file it as one proposal if the settings say so.
 
-        `review` files it whatever they say. Its first commit, forks aside, gives the proposal's message.
+        `review` files it whatever they say. The commit with the evidence gives the message.
         It is refused if it was rejected before, waits already, or finds the queue full (`QueueFullError`).
         """
         from skillforge.library.proposals import as_one_commit, expire, main_commit
@@ -198,25 +196,30 @@ class Proposals(Workspaces):
             if mirror.path(name) in paths
         }
 
-    def _refresh_mirrors(self, transaction: Transaction, filed: Filed) -> None:
-        """Judge a proposal by the real files, which a person may have edited since they were mirrored."""
+    def _apply(self, transaction: Transaction, filed: Filed) -> str:
         from skillforge.core.files import File
+        from skillforge.learn.memory import MEMOS
+        from skillforge.library.proposals import approve
 
+        # A person may have edited the real files since they were mirrored.
         for path, real in self._real_files(filed).items():
             changes = {path: File.of(self._mirror_file(real, dry_run=True)[1])}
             if transaction.changes_anything(changes):
                 transaction.commit(changes, Message(f"Save {path.removeprefix('workspace/')}", "snapshot"))
+        before = transaction.tree
+        commit = approve(transaction, filed)
+        for path, _, limit in MEMOS.values():
+            if limit and len(transaction.tree.text(path)) > max(limit, len(before.text(path))):
+                raise SkillforgeError(f"{path} would pass its {limit:,} characters.")
+        return commit
 
     def _described(self, filed: Filed, draft: Transaction) -> Proposal:
-        from skillforge.library.proposals import approve
         from skillforge.library.proposed import transaction_at
 
         if filed.closing and filed.verdict:
             return self._report(filed, filed.verdict, closed_by=filed.closing.id)
         try:
-            trial = transaction_at(draft)
-            self._refresh_mirrors(trial, filed)
-            approve(trial, filed)
+            self._apply(transaction_at(draft), filed)
         except SkillforgeError as error:
             return self._report(filed, "damaged" if filed.damage() else "stale", error.message)
         return self._report(filed, "open")

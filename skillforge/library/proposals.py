@@ -126,11 +126,11 @@ class Queue:
 
 
 def main_commit(trial: Transaction) -> Commit:
-    """The first commit on a side line, forks aside."""
+    """Of the commits on a side line, the first with evidence, or else the first that is no fork."""
     commits = [trial.objects.commit(trial.head)]
     while commits[0].parents[0] != trial.start:
         commits.insert(0, trial.objects.commit(commits[0].parents[0]))
-    return next((commit for commit in commits if commit.op != "fork"), commits[0])
+    return min(commits, key=lambda commit: ("Evidence" not in commit.trailers, commit.op == "fork"))
 
 
 def as_one_commit(trial: Transaction) -> tuple[str, str]:

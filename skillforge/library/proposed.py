@@ -13,17 +13,15 @@ from skillforge.library.forks import Changes
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.merge import merge_folders
 from skillforge.skill.edit import without_marker
+from skillforge.skill.layout import main_text
 from skillforge.skill.relocate import relocate
+from skillforge.skill.similarity import nearest_skill
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
 _NOTES = ("memory/", "workspace/")
 # These follow from what happens to a skill, so approval works them out afresh.
 _RECORDS = ("forks/", "pinned/", "disabled/")
-
-
-class StaleError(SkillforgeError):
-    """The branch has moved on, and the change no longer fits it."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +93,14 @@ class Proposed:
             shelf = Shelf.of(transaction)
             if folder and shelf.has(name) and shelf.state(name) != "own" and not shelf.has_fork_commit(name):
                 forks.fork(transaction, name, message.actor, message.trailers.get("Run", ""))
+        for path in self.notes:
+            if path.startswith("memory/") and not (
+                transaction.tree.entry(path) or self.before.tree.entry(path)
+            ):
+                why = "The file comes first, so that `git revert` can take out any entry alone."
+                transaction.commit(
+                    {path: File(b"")}, Message(f"Start {path}", "create", (), why, message.actor)
+                )
         trial = transaction_at(transaction)
         for name, folder in folders.items():
             _write_skill(trial, name, folder, message)
@@ -103,7 +109,7 @@ class Proposed:
         }
         changes |= self._merged_notes(Shelf.of(transaction))
         if not transaction.changes_anything(changes):
-            raise StaleError("The library already has this change.")
+            raise SkillforgeError("The library already has this change.")
         return transaction.commit(changes, replace(message, skills=tuple(folders)))
 
     def _merged_skill(self, now: Shelf, old_name: str) -> tuple[str, Folder]:
@@ -113,14 +119,19 @@ class Proposed:
         current = now.folder(name)
         if not base:
             if current:
-                raise StaleError(f"A skill named {name} has been made since.")
+                raise SkillforgeError(f"A skill named {name} has been made since.")
+            newer = {other: now.text(other) for other in now.names() if not self.before.has(other)}
+            if (near := nearest_skill(main_text(proposed), newer)) and near.duplicate:
+                raise SkillforgeError(f"{near.name}, made since, is nearly the same skill.")
             return name, proposed
         if not current and proposed:
-            raise StaleError(f"{name} has been removed since.")
+            raise SkillforgeError(f"{name} has been removed since.")
         upstream_paths = [origin.about(old_name).path, now.base(name).about(name).path]
         merge = forks.merge_versions(base, current, proposed, upstream_paths)
         if not merge.clean or (merge.files and not proposed):
-            raise StaleError(f"{name} has changed since ({forks.describe_conflicts(merge) or 'new files'}).")
+            raise SkillforgeError(
+                f"{name} has changed since ({forks.describe_conflicts(merge) or 'new files'})."
+            )
         return name, merge.files
 
     def _merged_notes(self, now: Shelf) -> Changes:
@@ -129,7 +140,7 @@ class Proposed:
         base = dict.fromkeys(current.keys() & proposed.keys(), File(b"")) | base
         merge = merge_folders(base, current, proposed)
         if not merge.clean:
-            raise StaleError(f"{next(iter(merge.conflicts))} has changed in the same place since.")
+            raise SkillforgeError(f"{next(iter(merge.conflicts))} has changed in the same place since.")
         for path, file in merge.files.items():
             if secrets := new_secrets(now.tree.text(path), file.text):
                 raise SkillforgeError(f"{path} would hold a secret ({secrets[0].kind}).")

@@ -199,6 +199,26 @@ def test_two_proposals_may_each_begin_the_memory(stocked, library):
     assert [memory.count(part) for part in ("# Memory", "April", "euros")] == [1, 1, 1]
 
 
+def test_approval_keeps_to_a_memos_size_and_makes_no_second_skill(stocked, library):
+    def strategy(word):
+        changes = {"memory/STRATEGIES.md": File.of(f"- {word * 500}\n")}
+        return lambda transaction: transaction.commit(changes, learned())
+
+    def skill(name):
+        folder = {
+            "SKILL.md": File.of(skill_text("resize-images").replace("name: resize-images", f"name: {name}"))
+        }
+        return lambda transaction: skills.create(transaction, name, folder, learned())
+
+    for first, second, problem in (
+        (strategy("plan "), strategy("test "), "4,000 characters"),
+        (skill("resize-images"), skill("batch-resizing"), "nearly the same skill"),
+    ):
+        first, second = propose(library, first), propose(library, second)
+        library.approve(first)
+        assert problem in stocked.refuses("proposals", "approve", second)
+
+
 def test_a_twin_is_not_filed_and_a_rejected_change_does_not_come_back(stocked, library):
     proposal = propose(library, lesson("notes", "Be brief."))
     stocked.teach("notes", "Use plain words.")
