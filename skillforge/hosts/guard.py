@@ -9,8 +9,6 @@ import os
 import time
 from zlib import crc32
 
-from skillforge import __version__
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     from skillforge.stalls.detector import Detector
 
 _ASKING_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input", "question")
+_FORMAT = 1  # raise it when what is saved changes shape
 _KEPT_SECONDS = 14 * 86400
 _SEGMENTS_KEPT = 200
 
@@ -145,6 +144,7 @@ class Guard:
             stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         except FileNotFoundError:
             stamp = []
+        stamp.append(os.stat(__file__).st_mtime_ns)  # an upgrade may change the defaults
         path = f"{self._folder}/settings"
         settings: dict[str, Any] | None = _load(path)
         if not settings or settings["stamp"] != stamp:
@@ -203,8 +203,8 @@ def _name(text: str) -> str:
 
 
 def _seal(data: bytes) -> bytes:
-    """A file that a crash tore, or that another version wrote, counts as missing."""
-    return crc32(data, crc32(__version__.encode())).to_bytes(4)
+    """A file that a crash tore, or of another format, counts as missing."""
+    return crc32(data, _FORMAT).to_bytes(4)
 
 
 def _pack(value: "Any") -> bytes:

@@ -61,7 +61,7 @@ def steady(text: str) -> bytes:
     if len(text) > 2 * _LONGEST:
         text = text[:_LONGEST] + text[-_LONGEST:]
     data = text.encode(errors="replace").replace(b"\r\n", b"\n").strip()
-    shape = data.translate(_SHAPE) + b"\n"  # the end stops every scan, in both directions
+    shape = data.translate(_SHAPE) + b"\n"  # so that no scan runs off the end
     kept, position = [], 0
     for start, end in sorted(_times(shape) + _durations(shape, data) + _labelled(shape)):
         kept.append(data[position:start])
@@ -72,7 +72,7 @@ def steady(text: str) -> bytes:
 def _times(shape: bytes) -> list[tuple[int, int]]:
     spans, end = [], 0
     while (found := shape.find(b"0:00:00", end)) >= 0:
-        start, end = _back(shape, found, _IN_A_TIME), _forward(shape, found, _IN_A_TIME)
+        start, end = _back(shape, found, _IN_A_TIME, end), _forward(shape, found, _IN_A_TIME)
         spans.append((start - 11 * shape.endswith(b"0000-00-00 ", 0, start), end))
     return spans
 
@@ -83,7 +83,7 @@ def _durations(shape: bytes, data: bytes) -> list[tuple[int, int]]:
         end = 0
         while (found := shape.find(unit_start, end)) >= 0:
             unit = found + 1 + (b" " in unit_start)
-            start, end = _back(shape, found, _IN_A_DURATION), _forward(shape, unit, _LETTERS)
+            start, end = _back(shape, found, _IN_A_DURATION, end), _forward(shape, unit, _LETTERS)
             if data[unit:end] in _UNITS and shape[start - 1] not in _LETTERS:
                 spans.append((start, end))
     return spans
@@ -107,7 +107,8 @@ def _forward(shape: bytes, position: int, over: frozenset[int]) -> int:
     return position
 
 
-def _back(shape: bytes, position: int, over: frozenset[int]) -> int:
-    while shape[position - 1] in over:
+def _back(shape: bytes, position: int, over: frozenset[int], floor: int) -> int:
+    """Stops at the end of the last match, or a long run of them would take quadratic time."""
+    while position > floor and shape[position - 1] in over:
         position -= 1
     return position
