@@ -5,6 +5,7 @@ a command loads only what it uses.
 """
 
 from skillforge.api.agents import Agents
+from skillforge.api.browsing import Browsing
 from skillforge.api.editing import Editing
 from skillforge.api.history import History
 from skillforge.api.holds import Holds
@@ -25,6 +26,7 @@ class Library(
     Running,
     Initialising,
     Timers,
+    Browsing,
     Agents,
     Editing,
     History,

@@ -17,6 +17,7 @@ from skillforge.cli import (
     skills,
     stalling,
     upstream,
+    web,
 )
 from skillforge.cli.output import session
 
@@ -44,7 +45,9 @@ GROUPS: dict[str, list[click.Command]] = {
         *proposals.COMMANDS,
         *running.COMMANDS,
     ],
-    "Serving": [],
+    "Serving": [
+        *web.COMMANDS,
+    ],
 }
 
 

@@ -1,0 +1,107 @@
+"""Closer looks than a terminal has room for, as the web page shows them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillforge.api.history import Change, History, LineOrigin
+from skillforge.api.proposals import Proposals
+from skillforge.core.errors import SkillforgeError, unknown
+from skillforge.core.paths import checked_name
+
+if TYPE_CHECKING:
+    from skillforge.library.explain import FileDiff
+    from skillforge.model import Spending
+
+
+@dataclass(frozen=True)
+class Patch:
+    diffs: list[FileDiff]
+    omitted: int  # files past the limit
+    revertible: bool  # false for the first commit, and for one that changed no file
+
+
+class Waiting(NamedTuple):
+    proposals: int
+    held: list[str]
+    quarantined: list[str]
+
+
+class Browsing(History, Proposals):
+    def change(self, commit: str) -> Change:
+        """One entry of the log."""
+        from skillforge.library.revert import undone
+
+        shelf = self._shelf()
+        found = shelf.objects.resolve(commit)
+        if found is None or not shelf.objects.is_ancestor(found, shelf.commit):
+            raise SkillforgeError(
+                f"'{commit}' is not a commit of this agent's.", "`skillforge log` lists them."
+            )
+        return Change.of(shelf.objects.commit(found), found in undone(shelf))
+
+    def patch(self, change: Change, most_files: int | None = None) -> Patch:
+        """What a commit changed, from its first parent. Skills come before the records about them."""
+        from skillforge.library.explain import diff_folders
+
+        objects = self._store.objects
+        parents = objects.commit(change.commit).parents
+        trees = objects.tree(parents[0]) if parents else objects.empty_tree(), objects.tree(change.commit)
+        paths = sorted(trees[0].changed_paths(trees[1]), key=lambda path: not path.startswith("skills/"))
+        diffs = [
+            diff
+            for path in paths[:most_files]
+            for diff in diff_folders(*({path: file} if (file := tree.file(path)) else {} for tree in trees))
+        ]
+        return Patch(diffs, len(paths) - len(diffs), bool(parents and paths))
+
+    def origins(self, name: str, file: str | None = None) -> list[LineOrigin]:
+        """Every line of SKILL.md, or of `file`, with its commit. `commit` is empty if there is none yet."""
+        from skillforge.library.origins import origins
+        from skillforge.skill.layout import MAIN, main_file
+
+        shelf = self._shelf()
+        name = shelf.existing(name)
+        folder = shelf.folder(name)
+        path = file or main_file(folder) or MAIN
+        if path not in folder:
+            raise unknown(f"file in {name}", path, list(folder), f"skillforge show {name}")
+        found = [] if folder[path].is_binary else origins(shelf, name, path)
+        tip = self._store.tip(f"agent/{self.agent}") or shelf.vendor
+        unsaved = {"commit": "", "subject": "Not yet committed", "body": ""}
+        changes = {
+            commit: vars(Change.of(commit)) | ({} if shelf.objects.is_ancestor(commit.id, tip) else unsaved)
+            for commit in {origin.commit for origin in found}
+        }
+        return [LineOrigin(**changes[one.commit], path=path, line=one.line, text=one.text) for one in found]
+
+    def quarantine_diff(self, name: str) -> list[FileDiff]:
+        """From the live skill to its quarantined copy."""
+        from skillforge.library.explain import diff_folders
+
+        shelf, name = self._shelf(), checked_name(name)
+        if not shelf.is_quarantined(name):
+            raise SkillforgeError(f"{name} has no quarantined copy.")
+        return diff_folders(shelf.folder(name), shelf.tree.folder(f"quarantine/{name}"))
+
+    def waiting(self) -> Waiting:
+        """What waits for a person's decision."""
+        if not self._store.exists():
+            return Waiting(0, [], [])
+        shelf = self._shelf()
+        return Waiting(
+            len(self._queue(shelf).waiting()), [*shelf.holds()], [*shelf.tree.children("quarantine")]
+        )
+
+    def spending(self, days: int = 30) -> list[Spending]:
+        """One entry a day, ending with today. The caps are today's."""
+        from datetime import datetime, timedelta
+
+        from skillforge.model import Budget
+
+        if not self._home.state.exists():
+            return []
+        today = datetime.fromtimestamp(self._clock())
+        clocks = [(today - timedelta(days=ago)).timestamp for ago in reversed(range(days))]
+        return [Budget(self._home, self.agent, clock).spending() for clock in clocks]

@@ -1,0 +1,191 @@
+"""Each view, and each action. An action is a POST that ends on the page that shows its commit."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from flask import Blueprint, Flask, abort, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from markupsafe import Markup
+from werkzeug.exceptions import HTTPException
+
+from skillforge.api import Library
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import redact
+from skillforge.core.text import count, printable
+from skillforge.web import charts, diffs
+
+PAGE = 20
+_FILES_IN_A_LIST, _FILES_ALONE = 4, 200
+_LAST_PAGE = 100_000
+
+pages = Blueprint("pages", __name__)
+
+
+def add_pages(app: Flask, open_library: Callable[[str | None], Library]) -> None:
+    @app.before_request
+    def open_for_agent() -> None:
+        g.library = open_library(None)
+        g.agents = [agent.name for agent in g.library.agents()]
+        if agent := request.args.get("agent"):
+            if agent not in g.agents:
+                abort(404, f"There is no agent named '{agent}'.")
+            g.library, g.agent = open_library(agent), agent
+
+    @app.url_defaults
+    def keep_agent(endpoint: str, values: dict[str, Any]) -> None:
+        if endpoint != "static":
+            values.setdefault("agent", g.get("agent"))
+
+    app.jinja_options = {"finalize": _visible, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters |= {"rows": diffs.rows, "counted": count, "when": charts.when}
+    app.register_blueprint(pages)
+
+
+def _visible(value: object) -> object:
+    """Control characters and direction overrides could hide what a reviewer is approving."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _library() -> Library:
+    library: Library = g.library
+    return library
+
+
+def _show(template: str, **values: Any) -> str:
+    library, done = _library(), request.args.get("done")
+    return render_template(
+        f"{template}.html", waiting=library.waiting(), done=done and library.change(done), **values
+    )
+
+
+def _page() -> tuple[int, int]:
+    """The page's number, and how many entries come before it."""
+    page = min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
+    return page, (page - 1) * PAGE
+
+
+@pages.get("/")
+def timeline() -> str:
+    library, (page, skip), skill = _library(), _page(), request.args.get("skill") or None
+    changes = library.log(skill, PAGE + 1, skip)
+    entries = [(change, library.patch(change, _FILES_IN_A_LIST)) for change in changes[:PAGE]]
+    return _show("timeline", entries=entries, skill=skill, page=page, has_more=len(changes) > PAGE)
+
+
+@pages.get("/changes/<commit>")
+def change(commit: str) -> str:
+    found = _library().change(commit)
+    return _show("change", change=found, patch=_library().patch(found, _FILES_ALONE))
+
+
+@pages.get("/proposals")
+def proposals() -> str:
+    (page, skip), closed = _page(), request.args.get("closed")
+    found = _library().proposals(bool(closed))
+    if closed:
+        found = [proposal for proposal in reversed(found) if proposal.closed_by]
+    shown = found[skip : skip + PAGE]
+    return _show("proposals", proposals=shown, closed=closed, page=page, has_more=len(found) > skip + PAGE)
+
+
+@pages.get("/skills")
+def skills() -> str:
+    return _show("skills", skills=_library().list())
+
+
+@pages.get("/skills/<name>")
+def skill(name: str) -> str:
+    library = _library()
+    details, stats = library.show(name), library.stats(name)[0]
+    lines = library.origins(name, request.args.get("file"))
+    return _show(
+        "skill",
+        skill=details,
+        stats=stats,
+        plot=charts.metrics_plot(stats),
+        blocks=[list(block) for _, block in groupby(lines, lambda line: line.commit)],
+        file=lines[0].path if lines else request.args.get("file"),
+        diffs=library.diff(name) if details.state == "fork" else [],
+    )
+
+
+@pages.get("/attention")
+def attention() -> str:
+    library = _library()
+    waiting = library.waiting()
+    return _show(
+        "attention",
+        holds=[library.held(name) for name in waiting.held],
+        quarantined={name: library.quarantine_diff(name) for name in waiting.quarantined},
+        notes=[
+            note
+            for note in library.status().notes
+            if (note.needs_person or note.topic == "worse") and note.topic not in ("held", "quarantine")
+        ],
+    )
+
+
+@pages.get("/stalls")
+def stalls() -> str:
+    (page, skip), found = _page(), _library().recorded_stalls()
+    return _show("stalls", stalls=found[skip : skip + PAGE], page=page, has_more=len(found) > skip + PAGE)
+
+
+@pages.get("/spending")
+def spending() -> str:
+    days = _library().spending()
+    notes = [note for note in _library().status().notes if note.topic in ("today", "observe", "reflect")]
+    return _show(
+        "spending", days=[day for day in days if day.calls], plot=charts.spending_plot(days), notes=notes
+    )
+
+
+@pages.post("/undo")
+def undo() -> ResponseReturnValue:
+    return _done("timeline", _library().revert(request.form["commit"])[0].commit)
+
+
+@pages.post("/approve")
+def approve() -> ResponseReturnValue:
+    return _done(
+        "proposals", _library().approve(request.form["proposal"], "reopen" in request.form).closed_by
+    )
+
+
+@pages.post("/reject")
+def reject() -> ResponseReturnValue:
+    return _done(
+        "proposals", _library().reject(request.form["proposal"], request.form.get("why", "")).closed_by
+    )
+
+
+@pages.post("/resolve/<any(ours, theirs):side>")
+def resolve(side: Any) -> ResponseReturnValue:
+    return _done("attention", _library().resolve(request.form["skill"], side).commit)
+
+
+@pages.post("/restore")
+def restore() -> ResponseReturnValue:
+    return _done("attention", _library().restore(request.form["skill"]).commit)
+
+
+@pages.post("/discard")
+def discard() -> ResponseReturnValue:
+    return _done("attention", _library().remove(request.form["skill"], quarantined=True).commit)
+
+
+def _done(view: str, commit: str | None) -> ResponseReturnValue:
+    return redirect(url_for(f"pages.{view}", done=commit), 303)
+
+
+@pages.app_errorhandler(SkillforgeError)
+def refusal(error: SkillforgeError) -> ResponseReturnValue:
+    page = render_template("error.html", message=redact(error.message), hint=redact(error.hint))
+    return page, 409 if request.method == "POST" else 404
+
+
+@pages.app_errorhandler(HTTPException)
+def bad_request(error: HTTPException) -> ResponseReturnValue:
+    """Flask logs an unexpected error to the terminal, and then sends it here as a 500."""
+    return render_template("error.html", message=error.name, hint=error.description), error.code or 500
