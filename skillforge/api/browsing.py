@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillforge.api.history import Change, History, LineOrigin
 from skillforge.api.proposals import Proposals
@@ -49,12 +49,10 @@ class Browsing(History, Proposals):
         parents = objects.commit(change.commit).parents
         trees = objects.tree(parents[0]) if parents else objects.empty_tree(), objects.tree(change.commit)
         paths = sorted(trees[0].changed_paths(trees[1]), key=lambda path: not path.startswith("skills/"))
-        diffs = [
-            diff
-            for path in paths[:most_files]
-            for diff in diff_folders(*({path: file} if (file := tree.file(path)) else {} for tree in trees))
-        ]
-        return Patch(diffs, len(paths) - len(diffs), bool(parents and paths))
+        shown = paths[:most_files]
+        old, new = ({path: file for path in shown if (file := tree.file(path))} for tree in trees)
+        diffs = sorted(diff_folders(old, new), key=lambda diff: shown.index(diff.path))
+        return Patch(diffs, len(paths) - len(shown), bool(parents and paths))
 
     def origins(self, name: str, file: str | None = None) -> list[LineOrigin]:
         """Every line of SKILL.md, or of `file`, with its commit. `commit` is empty if there is none yet."""
@@ -69,7 +67,7 @@ class Browsing(History, Proposals):
             raise unknown(f"file in {name}", path, list(folder), f"skillforge show {name}")
         found = [] if folder[path].is_binary else origins(shelf, name, path)
         tip = self._store.tip(f"agent/{self.agent}") or shelf.vendor
-        unsaved = {"commit": "", "subject": "Not yet committed", "body": ""}
+        unsaved: dict[str, Any] = {"commit": "", "subject": "Not yet committed", "body": ""}
         changes = {
             commit: vars(Change.of(commit)) | ({} if shelf.objects.is_ancestor(commit.id, tip) else unsaved)
             for commit in {origin.commit for origin in found}

@@ -1,4 +1,4 @@
-"""Where things go in the two plots. Positions are percentages, so that a plot stretches and its text does not."""
+"""Lay out the two plots. Positions are percentages, so a plot stretches and its text does not."""
 
 from datetime import datetime
 from typing import NamedTuple

@@ -175,7 +175,8 @@ def test_every_link_works_shows_text_as_text_and_changes_nothing(stocked, upstre
     web.fill_with_markup(stocked, upstream, home)
     before, pending, pages = stocked.everything(), {f"/?{visit.token}"}, {}
     while pending:
-        page = pages[link := pending.pop()] = visit.ask(link)
+        link = pending.pop()
+        page = pages[link] = visit.ask(link)
         pending |= set(page.links()) - pages.keys()
         assert page.status == 200, link
         assert "<script>" not in page.html and "<img" not in page.html and "//" not in "".join(page.links())
