@@ -25,7 +25,7 @@ class Importing(Upstream):
         A skill from `source`, or from the source that `npx skills` recorded for it, is vendored at the
         version that was installed, and its local differences become a fork.
         """
-        from skillforge.library.installed import read_installed
+        from skillforge.library.installed import LINKED, read_installed
         from skillforge.library.moving_in import Imported, take_in, vendor_installed
         from skillforge.library.update import merge_vendor
 
@@ -45,7 +45,7 @@ class Importing(Upstream):
             return [take_in(transaction, skill, traced.get(skill.name)) for skill in wanted]
 
         results = self._write(build, dry_run) + [
-            Imported(name, "skipped", why) for name, why in skipped.items()
+            Imported(name, "present" if why == LINKED else "skipped", why) for name, why in skipped.items()
         ]
         if all(item.result == "skipped" for item in results):
             raise SkillforgeError(f"Nothing was imported. {results[0].name}: {results[0].detail}")

@@ -60,7 +60,12 @@ class Statuses(Reading):
         for name in shelf.tree.children("quarantine"):
             hint = f"skillforge restore {name}, or skillforge remove --quarantined {name}"
             notes.append(
-                Note("quarantine", f"{name}: a hollowed-out copy was set aside", hint, needs_person=True)
+                Note(
+                    "quarantine",
+                    f"{name}: a copy that failed the gate was set aside",
+                    hint,
+                    needs_person=True,
+                )
             )
         if shelf.merged.commit != shelf.vendor:
             notes.append(

@@ -7,6 +7,9 @@ import click
 
 from skillforge.core.errors import SkillforgeError
 
+# For a command with an argument that may begin with "-", as a bullet does.
+FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
 
 def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     from skillforge.api import Library

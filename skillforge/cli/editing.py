@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from skillforge.cli.arguments import Editor, skill_argument
+from skillforge.cli.arguments import FREE_TEXT, Editor, skill_argument
 from skillforge.cli.output import dry_run_option, json_option, library, needs_person, print_json, say, table
 from skillforge.core.errors import SkillforgeError
 
@@ -44,7 +44,7 @@ def import_skills(directory: str, source: str | None, dry_run: bool, as_json: bo
     Your differences become a fork, and so survive the next update.
     """
     results = library().import_skills(directory, source, dry_run)
-    needs_person(any(item.result == "skipped" and item.path for item in results))
+    needs_person(any(item.result == "skipped" for item in results))
     if as_json:
         return print_json(results)
     table(
@@ -63,7 +63,7 @@ def fork(name: str, as_json: bool) -> None:
     _report(library().fork(name), as_json)
 
 
-@click.command(context_settings={"ignore_unknown_options": True})  # a rule may begin with "- "
+@click.command(context_settings=FREE_TEXT)
 @skill_argument
 @click.argument("rule")
 @click.option("--section", metavar="HEADING", help="Where it goes; made if missing. Default: Lessons.")

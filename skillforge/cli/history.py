@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import optional_skill_argument, skill_argument
+from skillforge.cli.arguments import FREE_TEXT, optional_skill_argument, skill_argument
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, table
 
@@ -62,7 +62,7 @@ def diff(name: str, words: bool, as_json: bool) -> None:
         print_diffs(diffs, words) if diffs else say(f"{name} has no changes.")
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(context_settings=FREE_TEXT)
 @skill_argument
 @click.argument("text")
 @json_option

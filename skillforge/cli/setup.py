@@ -2,6 +2,7 @@
 
 import click
 
+from skillforge.cli.arguments import FREE_TEXT
 from skillforge.cli.output import (
     json_option,
     library,
@@ -62,7 +63,7 @@ def config_get(key: str, as_json: bool) -> None:
     print_json(value) if as_json else say(_shown(value))
 
 
-@config.command("set", context_settings={"ignore_unknown_options": True})
+@config.command("set", context_settings=FREE_TEXT)
 @click.argument("key")
 @click.argument("value")
 def config_set(key: str, value: str) -> None:

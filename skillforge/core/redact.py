@@ -61,6 +61,7 @@ _SHAPES = (
         guessed=True,
     ),
 )
+_CLUES = [(clue, shape) for shape in _SHAPES for clue in shape.clues]
 _PLACEHOLDER = re.compile(
     r"(?i)^[$<{%\[]|x{6}|\*{3}|\.{3}|^your|[-_]your|example|placeholder|changeme"
     r"|^(?:pass(?:word|wd)?|secret|token|pwd)$"
@@ -76,11 +77,10 @@ def _looks_real(value: str, guessed: bool) -> bool:
 
 def _matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     lowered = text.lower()
-    for shape in _SHAPES:
-        if any(clue in lowered for clue in shape.clues):
-            for match in re.finditer(shape.pattern, text):
-                if _looks_real(match[1], shape.guessed):
-                    yield shape.kind, match
+    for shape in dict.fromkeys([shape for clue, shape in _CLUES if clue in lowered]):
+        for match in re.finditer(shape.pattern, text):
+            if _looks_real(match[1], shape.guessed):
+                yield shape.kind, match
 
 
 def find_secrets(text: str) -> list[Secret]:

@@ -11,6 +11,12 @@ from skillforge.core.home import Home
 
 FORMAT = 1
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Checking reads the whole file. Damage in a larger one shows when a query meets it.
+_CHECKED_BYTES = 2 << 20
+
+
+class _DamagedError(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
 
 
 @contextmanager
@@ -45,6 +51,11 @@ def _connect(path: Path, schemas: tuple[str, ...], wait: float) -> sqlite3.Conne
             raise SkillforgeError(
                 f"{path} has format {version}; this skillforge reads up to {FORMAT}.", "Upgrade skillforge."
             )
+        if (
+            path.stat().st_size < _CHECKED_BYTES
+            and connection.execute("PRAGMA quick_check").fetchone()[0] != "ok"
+        ):
+            raise _DamagedError
         if version == 0:
             connection.execute(f"PRAGMA user_version = {FORMAT}")
         for schema in schemas:

@@ -86,11 +86,16 @@ def removal(name: str) -> Changes:
 
 
 def merge_versions(
-    base: Folder, ours: Folder, theirs: Folder, upstream_paths: list[str], resolver: Resolver | None = None
+    base: Folder,
+    ours: Folder,
+    theirs: Folder,
+    upstream_paths: list[str],
+    resolver: Resolver | None = None,
+    reverting: bool = False,
 ) -> FolderMerge:
     """Merge with the same references rewritten on every side, so that the rewrite never conflicts."""
     base, ours, theirs = (relocate(side, *upstream_paths) for side in (base, ours, theirs))
-    return merge_folders(base, ours, theirs, resolver)
+    return merge_folders(base, ours, theirs, resolver, reverting=reverting)
 
 
 def merge_upstream(

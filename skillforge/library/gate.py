@@ -75,8 +75,9 @@ def _suspects(shelf: Shelf, passed: str | None) -> list[str]:
             before, after = shelf.objects.tree(commit.parents[0]), shelf.objects.tree(commit.id)
             for path in before.changed_paths(after):
                 old, new = before.file(path), after.file(path)
-                if path.startswith("skills/") and old and not (new and _only_adds(old.data, new.data)):
-                    name = path.split("/")[1]
+                name = path.split("/")[1] if path.startswith("skills/") else ""
+                may_shrink = old and not (new and _only_adds(old.data, new.data))
+                if name and (may_shrink or before.entry(f"pinned/{name}")):
                     is_here = shelf.entry(name) is not None
                     names.add(
                         name if is_here else shelf.merged.successor(name, shelf.at(commit.id).base(name))
@@ -120,6 +121,9 @@ class _Story:
             judged = judged or commit.op == "quarantine"
             if not judged:
                 self.edits.insert(0, commit)
+        # After a sync, another machine's edits may be later than the anchor without building on it.
+        if anchor := self.anchor:
+            self.edits = [edit for edit in self.edits if shelf.objects.is_ancestor(anchor, edit.id)]
 
     def reference(self, commit: str) -> Folder:
         """The reference, with upstream's changes up to `commit`."""
@@ -149,6 +153,9 @@ class _Story:
         reasons: list[str] = []
         if not self.edits or (not self.shelf.entry(self.name) and self.edits[-1].op in _DELIBERATE_REMOVALS):
             return None, []
+        for commit in self.edits:
+            if self.shelf.is_pinned(self.name) and self.shelf.at(commit.parents[0]).is_pinned(self.name):
+                return commit, ["it is pinned, and a machine changed it"]
         for commit in reversed(self.edits):
             reference, folder = self.reference(commit.id), self.timeline.folder_at(commit.id)
             if not damage(reference, folder):
@@ -183,4 +190,6 @@ def _message(name: str, culprit: Commit, reasons: list[str]) -> Message:
         *(f"- {reason}" for reason in reasons),
         f"The last version that passed is back. `skillforge restore {name}` keeps the change after all.",
     ]
-    return Message(f"Quarantine the hollowed-out {name}", "quarantine", (name,), "\n".join(why), "curator")
+    return Message(
+        f"Quarantine a machine's change to {name}", "quarantine", (name,), "\n".join(why), "curator"
+    )

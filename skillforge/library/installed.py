@@ -12,6 +12,8 @@ from skillforge.library.contents import Contents
 from skillforge.library.discover import discover
 from skillforge.skill.layout import main_file
 
+LINKED = "it is a link into the library"
+
 
 @dataclass(frozen=True)
 class Installed:
@@ -36,7 +38,7 @@ def read_installed(directory: Path, library: Path) -> tuple[list[Installed], dic
     skipped: dict[str, str] = {}
     for root in roots:
         if root.resolve().is_relative_to(library.resolve()):
-            skipped[root.name] = "it is already in the library"
+            skipped[root.name] = LINKED
         elif root == directory or not root.name.startswith("."):
             _read_root(root, found, skipped)
     if not found and not skipped:

@@ -110,7 +110,7 @@ def undoing(shelf: Shelf, commit: Commit) -> tuple[Changes, list[str], list[str]
         sides = after.folder(name), shelf.folder(now), before.folder(old_name)
         has_rewrites = shelf.state(now) == "fork" and sides[0] != sides[1]
         upstream_paths = [after.base(name).about(name).path, shelf.base(now).about(now).path] * has_rewrites
-        merge = forks.merge_versions(*sides, upstream_paths)
+        merge = forks.merge_versions(*sides, upstream_paths, reverting=True)
         if not merge.clean or (not sides[2] and merge.files):
             detail = forks.describe_conflicts(merge) or "files were added to it"
             raise _overlap(commit, f"{now} ({detail})", f"skillforge log {now}")
@@ -190,7 +190,7 @@ def _undo_other_files(shelf: Shelf, commit: Commit, paths: list[str]) -> tuple[C
         # The first entry made a memory file. Later entries keep the file alive without it.
         if path.startswith("memory/") and path in ours and path not in theirs and ours[path] != base[path]:
             theirs[path] = base[path]._replace(data=b"")
-    merge = merge_folders(base, ours, theirs)
+    merge = merge_folders(base, ours, theirs, reverting=True)
     if not merge.clean:
         raise _overlap(commit, forks.describe_conflicts(merge), "skillforge log")
     return {path: merge.files.get(path) for path in paths}, merge.review

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from pygit2.enums import FileMode, Option, RepositoryOpenFlag
 from skillforge.core import limits
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import SUBMODULE, File, Folder
+from skillforge.core.text import printable
+from skillforge.store.git import GitError, git
 from skillforge.store.message import COMMITTER, Commit
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
@@ -172,14 +175,19 @@ class Objects:
         """A commit counts as its own ancestor."""
         return self.merge_base(older, newer) == older
 
+    @cached_property
+    def _person(self) -> tuple[str, str]:
+        try:
+            identity = git(self.path, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        except GitError:
+            return COMMITTER, ADDRESS
+        name, _, rest = identity.partition(" <")
+        return printable(name), printable(rest.partition(">")[0]) or ADDRESS
+
     def write_commit(self, tree: Tree, parents: list[str], text: str, time: float, author: str = "") -> str:
         """With no `author` given, it is the user's git identity if they have one."""
         committer = pygit2.Signature(COMMITTER, ADDRESS, int(time), 0)
-        try:
-            person = None if author else self.repository.default_signature
-        except (KeyError, ValueError, pygit2.GitError):
-            person = None
-        name, address = (person.name, person.email) if person else (author or COMMITTER, ADDRESS)
+        name, address = (author, ADDRESS) if author else self._person
         signature = pygit2.Signature(name, address, int(time), 0)
         return str(self.repository.create_commit(None, signature, committer, text, tree.id, [*parents]))
 

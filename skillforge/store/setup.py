@@ -23,6 +23,7 @@ _ATTRIBUTES = """\
 * -text -eol -filter -ident -working-tree-encoding !merge
 *.[mM][dD] merge=skillforge
 *.markdown merge=skillforge
+/bundles/*.toml merge=skillforge-vendor
 """
 _EXCLUDE = "__pycache__/\nnode_modules/\n.venv/\n.env\n.DS_Store\n*.swp\n"
 
@@ -79,6 +80,9 @@ def _settings() -> str:
 [merge "skillforge"]
 \tname = Markdown-aware merge
 \tdriver = {_quoted(driver)}
+[merge "skillforge-vendor"]
+\tname = the side of vendor
+\tdriver = cp %B %A
 [skillforge]
 \tpython = {_quoted(sys.executable)}
 """
