@@ -6,6 +6,7 @@ a command loads only what it uses.
 
 from skillforge.api.agents import Agents
 from skillforge.api.browsing import Browsing
+from skillforge.api.curating import Curating
 from skillforge.api.editing import Editing
 from skillforge.api.history import History
 from skillforge.api.holds import Holds
@@ -18,12 +19,15 @@ from skillforge.api.remembering import Remembering
 from skillforge.api.running import Running
 from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
+from skillforge.api.tidying import Tidying
 from skillforge.api.timers import Timers
 from skillforge.api.workspace import Workspaces
 
 
 class Library(
     Running,
+    Tidying,
+    Curating,
     Initialising,
     Timers,
     Browsing,

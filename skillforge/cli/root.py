@@ -16,6 +16,7 @@ from skillforge.cli import (
     setup,
     skills,
     stalling,
+    tidying,
     upstream,
     web,
 )
@@ -42,6 +43,7 @@ GROUPS: dict[str, list[click.Command]] = {
         *observing.COMMANDS,
         *reflecting.COMMANDS,
         *stalling.COMMANDS,
+        *tidying.COMMANDS,
         *proposals.COMMANDS,
         *running.COMMANDS,
     ],

@@ -6,6 +6,7 @@ path, and losing `state.db` does not touch it. Change it only under the library 
 
 import json
 import os
+import stat
 from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -99,6 +100,11 @@ def read_real(folder: Path, name: str, excluded: list[str]) -> File:
     if secrets := find_secrets(text):
         raise refusal(f"holds a secret ({secrets[0].kind})", "Name an environment variable in its place.")
     return file
+
+
+def is_read_only(path: Path) -> bool:
+    """Replacing a file needs only its folder's permission, but its own says what the owner wants."""
+    return path.exists() and not path.stat().st_mode & stat.S_IWUSR
 
 
 def is_tracked(path: Path) -> bool:

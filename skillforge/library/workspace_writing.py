@@ -4,7 +4,7 @@ import os
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import REGULAR, File, Folder, write_atomically
-from skillforge.library.workspace import Mirror
+from skillforge.library.workspace import Mirror, is_read_only
 from skillforge.skill.validate import adds_conflict_markers
 from skillforge.store.message import Message
 from skillforge.store.objects import Entry, Objects, Tree
@@ -80,6 +80,6 @@ def _merged(mirror: Mirror, name: str, objects: Objects, entry: Entry) -> tuple[
     merge = merge_text(base.text, real.text, wanted.text, name)
     if not merge.clean or wanted.is_binary or adds_conflict_markers(real.text, merge.text):
         raise SkillforgeError(f"{name} has been edited in the same place")
-    if merge.text != real.text and path.exists() and not path.stat().st_mode & 0o200:
+    if merge.text != real.text and is_read_only(path):
         raise SkillforgeError(f"{name} is read-only")
     return real.data, File.of(merge.text).data

@@ -1,4 +1,4 @@
-"""Settings for curating the library and consolidating a workspace."""
+"""Settings for consolidating a workspace."""
 
 from skillforge.core.settings.setting import Setting
 
@@ -15,5 +15,4 @@ SETTINGS = (
         "Patterns of workspace files to keep out of commits, such as `USER.md`, or `*` for all. "
         "They are never changed, since that could not be undone.",
     ),
-    Setting("curate.unused_days", 90, "Days without a use after which retiring a learned skill is proposed."),
 )
