@@ -25,12 +25,11 @@ def web(port: int, open_browser: bool, as_json: bool) -> None:
         raise SkillforgeError(
             "The web page needs Flask.", "Install it with `pip install 'skillforge-git[web]'`."
         )
-    from skillforge.api import Library
     from skillforge.web.server import Server
 
     opened = library()
     opened.waiting()  # a misspelt agent or an unreadable library is better refused here
-    server = Server(lambda agent: Library(agent=agent or opened.agent), port)
+    server = Server(opened.agent, port)
     say(json.dumps({"url": server.url}) if as_json else f"{server.url}\nCtrl-C stops it.")
     if open_browser:
         click.launch(server.url)

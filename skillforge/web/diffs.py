@@ -34,7 +34,8 @@ def _change(lines: list[str]) -> Iterator[Row]:
         for sign, text in (run for run in runs if run[0] in (0, side)):
             for number, part in enumerate(text.split("\n")):
                 if number:
-                    yield Row(kind, pieces)
+                    is_mixed = not all(changed for changed, _ in pieces)  # else the row's colour says it all
+                    yield Row(kind, [(changed and is_mixed, words) for changed, words in pieces])
                     pieces = []
                 if part:
-                    pieces.append((bool(sign and old and new), part))
+                    pieces.append((bool(sign), part))

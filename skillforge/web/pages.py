@@ -1,6 +1,5 @@
 """Each view, and each action. An action is a POST that ends on the page that shows its commit."""
 
-from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -22,15 +21,17 @@ _LAST_PAGE = 100_000
 pages = Blueprint("pages", __name__)
 
 
-def add_pages(app: Flask, open_library: Callable[[str | None], Library]) -> None:
+def add_pages(app: Flask, first_agent: str) -> None:
+    notices: list[str] = []  # what a change left for a person, until the next page has shown it
+
     @app.before_request
     def open_for_agent() -> None:
-        g.library = open_library(None)
+        g.library, g.notices = Library(agent=first_agent, on_notice=notices.append), notices
         g.agents = [agent.name for agent in g.library.agents()]
         if agent := request.args.get("agent"):
             if agent not in g.agents:
                 abort(404, f"There is no agent named '{agent}'.")
-            g.library, g.agent = open_library(agent), agent
+            g.library, g.agent = Library(agent=agent, on_notice=notices.append), agent
 
     @app.url_defaults
     def keep_agent(endpoint: str, values: dict[str, Any]) -> None:
@@ -54,9 +55,9 @@ def _library() -> Library:
 
 def _show(template: str, **values: Any) -> str:
     library, done = _library(), request.args.get("done")
-    return render_template(
-        f"{template}.html", waiting=library.waiting(), done=done and library.change(done), **values
-    )
+    values |= {"waiting": library.waiting(), "done": done and library.change(done), "notices": g.notices[:]}
+    g.notices.clear()
+    return render_template(f"{template}.html", **values)
 
 
 def _page() -> tuple[int, int]:

@@ -3,13 +3,11 @@
 import logging
 import secrets
 import socket
-from collections.abc import Callable
 from typing import Any
 
 from flask import Flask, Response, abort, request
 from werkzeug.serving import make_server
 
-from skillforge.api import Library
 from skillforge.core.errors import SkillforgeError
 from skillforge.web.pages import add_pages
 
@@ -25,9 +23,9 @@ _HEADERS = {
 
 
 class Server:
-    """`open_library` gives the library as an agent sees it, or with None as the default one does."""
+    """`agent` is the one shown first."""
 
-    def __init__(self, open_library: Callable[[str | None], Library], port: int = 0) -> None:
+    def __init__(self, agent: str, port: int = 0) -> None:
         # Bound here, because Werkzeug answers a port in use by ending the process.
         try:
             listener = socket.create_server((LOOPBACK, port))
@@ -40,7 +38,7 @@ class Server:
             port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
             app = Flask(__name__)
             _guard(app, port, token)
-            add_pages(app, open_library)
+            add_pages(app, agent)
             self._server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
         self.url = f"http://{LOOPBACK}:{port}/?token={token}"
         logging.getLogger("werkzeug").setLevel(logging.CRITICAL)  # each line of its log would hold the token

@@ -19,7 +19,7 @@ VIEWS = ("/", "/proposals", "/skills", "/attention", "/stalls", "/spending")
 
 @contextmanager
 def serving():
-    server = Server(lambda agent: Library(agent=agent))
+    server = Server("default")
     thread = threading.Thread(target=server.serve)
     thread.start()
     try:

@@ -15,7 +15,7 @@ from skillforge import Library
 from skillforge.web.pages import PAGE
 from tests.support import web
 from tests.support.library import Forge, replace_in, write_files
-from tests.support.proposals import Clock, lesson, propose
+from tests.support.proposals import Clock, learned, lesson, propose
 
 
 class Answer(NamedTuple):
@@ -91,12 +91,21 @@ def test_proposals_are_approved_rejected_and_reopened(stocked, visit):
     assert "Be rude." in stocked.text("notes")
 
 
+def test_an_approval_that_could_not_reach_the_real_file_says_so(stocked, visit, tmp_path):
+    file = write_files(tmp_path / "app", {"AGENTS.md": "# App\n"}) / "AGENTS.md"
+    proposal = Library()._submit_instructions(file, ["Use uv."], learned()).proposal
+    assert f"Writes to {file}" in visit("/proposals").words
+    file.chmod(0o444)
+    assert "AGENTS.md is read-only" in visit("/approve", {"proposal": proposal}).words
+    assert "read-only" not in visit("/proposals").words and "read-only" in visit("/attention").words
+
+
 def test_a_held_fork_and_a_quarantined_copy_are_shown_and_settled(stocked, upstream, visit):
     web.hold(stocked, upstream, "notes")
     web.quarantine(stocked, "review")
     words = visit("/attention").words
     assert re.search(r"Ours: SKILL.md .*45 seconds.* Upstream: SKILL.md .*60 seconds", words)
-    assert "Attention 2" in words and "Gone." in words
+    assert "Attention 2" in words and "Gone" in words
     visit("/resolve/theirs", {"skill": "notes"})
     assert "60 seconds" in stocked.text("notes")
     restored = visit("/restore", {"skill": "review"})
