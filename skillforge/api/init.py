@@ -106,8 +106,8 @@ def _described(settings: dict[str, Value]) -> ModelOffer:
     """A model that someone set by hand."""
     command, address, name = map(str, _identity(settings))
     if command:
-        return ModelOffer(command, f"wherever `{command}` sends them", "whatever that command uses", settings)
+        return ModelOffer(command, f"wherever `{command}` sends them", "that command's quota", settings)
     key = settings["model.api_key_env"]
     return ModelOffer(
-        name, address, f"the account of {key}" if key else "that server's, if it has one", settings
+        name, address, f"the account of {key}" if key else "that server's quota, if any", settings
     )

@@ -114,7 +114,9 @@ class Passes(Core):
         self._recording = name
         try:
             yield
-        except (BudgetError, BusyError, NothingToDoError) as error:
+        except NothingToDoError:
+            raise
+        except (BudgetError, BusyError) as error:
             self._journal.skipped(name, self._clock(), error.message)
             raise
         except (SkillforgeError, OSError) as error:
@@ -150,7 +152,7 @@ class Passes(Core):
             facts = [f"last succeeded {local_time(record.succeeded)}"] if record.succeeded else []
             if record.failures:
                 facts.append(f"{count(record.failures, 'failure')} in a row: {record.error.rstrip('.')}")
-            if record.skipped and (name == REFLECT or not record.reason.startswith("not due")):
+            if record.skipped:
                 facts.append(f"skipped {local_time(record.skipped)}: {record.reason.rstrip('.')}")
             if facts:
                 is_stuck = record.failures >= _FAILURES_FOR_A_PERSON

@@ -164,6 +164,9 @@ class Proposals(Workspaces):
 
         return Queue(self._store, self.agent, shelf or self._shelf())
 
+    def _is_queue_full(self, shelf: Shelf) -> bool:
+        return bool(len(self._queue(shelf).waiting()) >= self._config()["proposals.max_open"])
+
     def _expire_proposals(self) -> list[str]:
         from skillforge.library.proposals import expire
         from skillforge.library.shelf import Shelf
@@ -240,7 +243,8 @@ class Proposals(Workspaces):
     def _status_notes(self, shelf: Shelf) -> list[Note]:
         notes = []
         if waiting := len(self._queue(shelf).waiting()):
-            is_full = waiting >= self._config()["proposals.max_open"]
-            text = f"{count(waiting, 'proposal')} to review" + "; the queue is full" * is_full
+            text = f"{count(waiting, 'proposal')} to review" + "; the queue is full" * self._is_queue_full(
+                shelf
+            )
             notes.append(Note("proposals", text, "skillforge proposals list"))
         return notes + super()._status_notes(shelf)

@@ -37,7 +37,8 @@ class Running(Excluding, Reflecting, Passes):
         on_step: Callable[[Step], None] = lambda _: None,
     ) -> list[Step]:
         """One agent's or one pass's failure is a step like any other, and stops nothing else."""
-        self._store.vendor()
+        if not (dry_run or self._store.exists()):
+            self._store.ready(self.agent)
         steps = []
         for step in self._cycle(this_agent, dry_run):
             steps.append(step)
@@ -45,7 +46,7 @@ class Running(Excluding, Reflecting, Passes):
         return steps
 
     def _cycle(self, this_agent: bool, dry_run: bool) -> Iterator[Step]:
-        if this_agent:
+        if this_agent and self._store.exists():
             self._store.draft(self.agent)  # refuses a misspelt name
         if dry_run:
             yield from self._each_agent(this_agent, dry_run)
@@ -104,8 +105,7 @@ class Running(Excluding, Reflecting, Passes):
 
         with ExitStack() as held:
             try:
-                with self._alone("consolidate"):
-                    held.enter_context(memory_lock(self._home, self.agent))
+                held.enter_context(memory_lock(self._home, self.agent))
             except BusyError as error:
                 return self._skip(REFLECT, error.message, dry_run)
             decision = self._decide(dry_run)
@@ -126,7 +126,7 @@ class Running(Excluding, Reflecting, Passes):
             return Decision("learn.facts and learn.skills are both off")
         if not self._has_model():
             return Decision("no model is set; `skillforge init` finds one")
-        if config["autonomy"] == "review" and len(self._queue().waiting()) >= config["proposals.max_open"]:
+        if config["autonomy"] == "review" and self._is_queue_full(self._draft_shelf()):
             return Decision("the queue of proposals is full")
         with (ledger_copy if dry_run else open_ledger)(self._home, self.agent) as ledger:
             if dry_run:  # which has not observed yet
@@ -150,16 +150,18 @@ class Running(Excluding, Reflecting, Passes):
     def _pass_if_due(self, one: Pass, has_place: bool, dry_run: bool) -> Step:
         from skillforge.learn.schedule import why_not_due
 
-        config = self._config()
+        config, record = self._config(), self._journal.record(one.name)
         if not config[one.switch]:
-            return self._skip(one.name, f"{one.switch} is off", dry_run)
-        hours = one.hours[config["schedule.preset"]]
-        reason = why_not_due(config, self._journal.record(one.name), hours, self._clock())
-        if reason or not has_place:
-            return self._skip(one.name, reason or _CROWDED, dry_run)
-        return (
-            Step(self.agent, one.name, "due", "would run") if dry_run else self._attempt(one.name, one.work)
-        )
+            return Step(self.agent, one.name, "skipped", f"{one.switch} is off")
+        if reason := why_not_due(config, record, one.hours[config["schedule.preset"]], self._clock()):
+            if not (record.first_seen or dry_run):
+                self._journal.first_seen(one.name, self._clock())
+            return Step(self.agent, one.name, "skipped", reason)
+        if not has_place:
+            return self._skip(one.name, _CROWDED, dry_run)
+        if dry_run:
+            return Step(self.agent, one.name, "due", "would run")
+        return self._attempt(one.name, one.work)
 
     def _attempt(self, name: str, work: Callable[[], str]) -> Step:
         from skillforge.model import BudgetError

@@ -43,7 +43,6 @@ class Timers(Passes):
         from skillforge.core.settings.schedule import PRESETS
         from skillforge.learn.timer import install_timer
 
-        self._store.vendor()
         hours = self._timer_hours()
         if preset:
             SETTINGS["schedule.preset"].check(preset)

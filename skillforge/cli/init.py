@@ -91,7 +91,7 @@ def _explain(offers: "list[ModelOffer]", sent: dict[str, list[str]]) -> None:
     say("Models found:", bold=True)
     for number, offer in enumerate(offers, 1):
         paragraph(offer.label + " (set now)" * offer.current, f"{number:>3}. ")
-        paragraph(f"Transcripts go to {offer.provider}. Quota: {offer.quota}.", " " * 5)
+        paragraph(f"Transcripts go to {offer.provider}. It uses {offer.quota}.", " " * 5)
     say()
     paragraph(
         "The model is sent skills, memory and parts of these agents' transcripts, with secrets redacted. "

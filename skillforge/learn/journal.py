@@ -52,6 +52,9 @@ class Journal:
     def record(self, name: str) -> Record:
         return self.records().get(name, Record())
 
+    def first_seen(self, name: str, now: float) -> None:
+        self._update(name, now, "first_seen = ?", now)
+
     def started(self, name: str, now: float) -> None:
         """Written first, so that a pass that kills its process still cools down."""
         self._update(name, now, "tried = ?, skipped = 0", now)

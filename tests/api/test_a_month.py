@@ -12,7 +12,7 @@ from tests.support.library import Forge
 from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel
 
 SETTINGS = {
-    "default": {},
+    "default": {"learn.consolidate_memory": True},
     "frugal": {"schedule.preset": "frugal"},
     "eager": {"schedule.preset": "aggressive", "learn.skills": False},
     "poor": {"budget.daily_tokens": 9000},
@@ -33,6 +33,9 @@ class Month(World):
         self.start, self.agents = self.clock.now, {}
         self.calls, self.failures, self.said = defaultdict(list), [], defaultdict(list)
         self.reasons, self.served = set(), []
+        self.tidied = []
+        for switch in ("learn.consolidate_memory", "learn.consolidate_workspace", "learn.curate"):
+            self.library.config_set(switch, False)
         for agent, settings in SETTINGS.items():
             self.agents[agent] = self.add(agent)
             for key, value in (settings | {"model.name": agent}).items():
@@ -47,6 +50,8 @@ class Month(World):
         if agent == "unlucky" and self.day in OUTAGE:
             self.failures.append(self.clock.now)
             return BAD_ANSWERS[("500", "429", "html", "prose")[len(self.failures) % 4]]
+        if "`merges`" in request.system:
+            return {}  # a consolidation, which finds nothing to tidy
         self.calls[agent].append(self.clock.now)
         facts = [{"text": rule.capitalize(), "evidence": rule} for rule in set(RULE.findall(request.user))]
         plan = {"facts": [*facts, {"text": INVENTED, "evidence": "I always prefer tabs to spaces"}]}
@@ -60,7 +65,11 @@ class Month(World):
 
     def cycle_at(self, day, hour):
         self.clock.now = self.start + day * DAY + hour * HOUR
-        steps = [step for (_, name), step in self.cycle().items() if name == "reflect"]
+        cycle = self.cycle().values()
+        self.tidied += [
+            (step.agent, day) for step in cycle if (step.name, step.outcome) == ("memory", "done")
+        ]
+        steps = [step for step in cycle if step.name == "reflect"]
         self.reasons |= {
             re.sub(r"\d[\d,:-]*", "N", step.detail) for step in steps if step.outcome == "skipped"
         }
@@ -117,6 +126,9 @@ def test_a_month_of_cycles_keeps_every_rule(stocked, home, tmp_path):
     assert max(later - earlier for earlier, later in pairwise(month.failures[-3:])) == DAY
     assert [(time - month.start) / DAY for time in calls["chatty"]] == [7, 14, 21, 28]
     assert all(hours_of(calls["default"], day) == [] for day in range(3, RELAPSE))
+
+    # Memory is consolidated daily, for the one agent that overrides the switch.
+    assert month.tidied == [("default", day) for day in range(1, 30)]
 
     # Through all that, each real lesson was learned once, and the invented one never.
     for agent in SETTINGS.keys() - {"reviewed", "chatty"}:

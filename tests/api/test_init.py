@@ -40,7 +40,7 @@ def test_it_says_whose_transcripts_go_where_and_chooses_nothing_unasked(forge, s
         forge("agent", "new", agent)
     forge("--agent", "private", "config", "set", "model.command", "my-model")
     said = forge("init", "--ollama", server.base_url).words
-    assert "Transcripts go to OpenAI. Quota: the API account of OPENAI_API_KEY." in said
+    assert "Transcripts go to OpenAI. It uses the API account of OPENAI_API_KEY." in said
     assert "2. Ollama: qwen Transcripts go to Ollama on this machine." in said
     assert "default /logs/shared helper /logs/shared" in said and "private" not in said
     assert (server.requests, forge("config", "get", "model.name").out) == ([], "\n")

@@ -37,6 +37,15 @@ def test_a_cycle_observes_and_learns(stocked, world):
     assert "reflect last succeeded" in status and "nothing is new" in status
 
 
+def test_the_first_cycle_makes_the_library_and_a_dry_run_does_not(forge):
+    forge("config", "set", "model.command", "cat")
+    forge("config", "set", "autonomy", "review")
+    assert "nothing is new" in forge("--agent", "default", "run", "--dry-run").words
+    assert not forge.worktree.exists()
+    assert "No transcripts are watched" in forge("run").words
+    assert forge.worktree.exists()
+
+
 def test_under_four_turns_the_quiet_are_read_and_one_that_scored_waits_a_week(world):
     rule = world.rule()
     world.talk("default", *QUIET[:2], rule)
