@@ -7,6 +7,7 @@ a command loads only what it uses.
 from skillforge.api.agents import Agents
 from skillforge.api.browsing import Browsing
 from skillforge.api.curating import Curating
+from skillforge.api.doctor import Doctoring
 from skillforge.api.editing import Editing
 from skillforge.api.history import History
 from skillforge.api.holds import Holds
@@ -17,6 +18,7 @@ from skillforge.api.proposals import Proposals
 from skillforge.api.reflecting import Reflecting
 from skillforge.api.remembering import Remembering
 from skillforge.api.running import Running
+from skillforge.api.serving import Serving
 from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
 from skillforge.api.tidying import Tidying
@@ -25,6 +27,8 @@ from skillforge.api.workspace import Workspaces
 
 
 class Library(
+    Doctoring,
+    Serving,
     Running,
     Tidying,
     Curating,

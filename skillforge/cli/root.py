@@ -4,10 +4,13 @@ import click
 
 from skillforge import __version__
 from skillforge.cli import (
+    connecting,
     demo,
+    doctor,
     editing,
     history,
     init,
+    mcp,
     observing,
     plumbing,
     proposals,
@@ -26,7 +29,9 @@ GROUPS: dict[str, list[click.Command]] = {
     "Start": [
         demo.demo,
         *init.COMMANDS,
+        *connecting.COMMANDS,
         *setup.COMMANDS,
+        *doctor.COMMANDS,
     ],
     "Upstream": [
         *upstream.COMMANDS,
@@ -48,6 +53,7 @@ GROUPS: dict[str, list[click.Command]] = {
         *running.COMMANDS,
     ],
     "Serving": [
+        *mcp.COMMANDS,
         *web.COMMANDS,
     ],
 }

@@ -16,8 +16,8 @@ from skillforge.observe.readers.neutral import COINCIDENCE
 from skillforge.observe.signals import Scorer
 from skillforge.observe.turn import ErrorClass, Turn
 
-# Whether a conversation counts, by its working folder and start. Either may be unknown: "" or None.
-Wanted = Callable[[str, float | None], bool]
+# Whether a conversation counts, by its log, working folder ("" if unknown) and start (None if unknown).
+Wanted = Callable[[Path, str, float | None], bool]
 # Told the bytes read so far, and the bytes to read in all.
 Progress = Callable[[int, int], None]
 
@@ -115,7 +115,7 @@ class Observer:
     def _read(self, entry: _Unread, named: bool) -> Iterator[int]:
         log, filtered = Log(entry.path, entry.position, clipping.shorten), entry.filtered
         for turn in self._without_copied_opening(log.turns(self._is_over)):
-            if self._wanted and not self._wanted(turn.cwd, turn.started):
+            if self._wanted and not self._wanted(entry.path, turn.cwd, turn.started):
                 filtered = True
             else:
                 clipping.finish(turn)

@@ -167,7 +167,7 @@ def test_other_files_are_passed_over_unless_named(tmp_path, observe):
 def test_unwanted_conversations_are_not_kept_but_can_be_asked_for(tmp_path, observe, ledger):
     write_lines(tmp_path / "old.jsonl", claude(TWO, "old", START - 90))
     write_lines(tmp_path / "new.jsonl", claude([Exchange("New")], "new", START))
-    report = observe(tmp_path, wanted=lambda cwd, started: cwd == "/work/app" and started > START - 50)
+    report = observe(tmp_path, wanted=lambda log, cwd, started: cwd == "/work/app" and started > START - 50)
     assert prompts(report) == [turn.prompt for turn in ledger.unreflected()] == ["New"]
     assert len(observe(tmp_path / "old.jsonl").turns) == 2
 

@@ -1,11 +1,12 @@
 """Every configuration key, in one module for each area of the product."""
 
-from skillforge.core.settings import library, model, observe, reflection, schedule, stalls, tidy
+from skillforge.core.settings import hosts, library, model, observe, reflection, schedule, stalls, tidy
 
 SETTINGS = {
     setting.key: setting
     for setting in (
         *library.SETTINGS,
+        *hosts.SETTINGS,
         *observe.SETTINGS,
         *model.SETTINGS,
         *reflection.SETTINGS,

@@ -1,0 +1,202 @@
+"""Check everything that the loop depends on, and mend what can be mended without a decision."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from skillforge.api.connecting import Connecting
+from skillforge.api.reading import Reading
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count, one_line
+
+if TYPE_CHECKING:
+    from skillforge.hosts.record import Connection, Record
+    from skillforge.hosts.wiring import Trouble
+
+_OLDEST_GIT = (2, 34)
+_MEND = "skillforge doctor --fix"
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    level: Literal["ok", "fixed", "advice", "problem"]
+    text: str
+    fix: str = ""
+
+
+class Doctoring(Connecting, Reading):
+    def doctor(self, fix: bool = False, call_model: bool = True) -> builtins.list[Finding]:
+        """`fix` mends the worktree, links and hooks. `call_model` asks the model one small question."""
+        mended: builtins.list[Finding] = []
+        if fix and self._store.exists():
+            before = [one for one in self._findings(call_model=False) if _MEND in one.fix]
+            mended += _guarded("fix", self._mend)
+            mended += [replace(one, level="fixed", fix="") for one in before]
+        after = self._findings(call_model)
+        return [one for one in mended if one.text not in {left.text for left in after}] + after
+
+    def _findings(self, call_model: bool) -> builtins.list[Finding]:
+        found = _guarded("git", _check_git)
+        if found[0].level != "ok":
+            return found
+        library = _guarded("library", self._check_library)
+        found += library + _guarded("model", lambda: self._check_model(call_model))
+        found += _guarded("hosts", self._check_hosts)
+        return found + (_guarded("skills", self._check_skills) if library[0].level == "ok" else [])
+
+    def _mend(self) -> None:
+        from skillforge.hosts import wiring
+        from skillforge.hosts.faults import fault_log
+        from skillforge.hosts.record import changing
+
+        self._home.root.chmod(0o700)
+        with self._store.locked():
+            for agent in self._store.agents():
+                worktree = self._store.ready(agent)
+                if self._has_moved(agent) and not worktree.obstacle(worktree.status()):
+                    worktree.attach()
+        with changing(self._home) as record:
+            if record.is_at(self._home):
+                wiring.mend(record, record.connections)
+            elif wiring.home_has_moved(record).is_mendable:
+                wiring.move_here(record, self._home)
+        fault_log(self._home.root).unlink(missing_ok=True)
+
+    def _has_moved(self, agent: str) -> bool:
+        """Git keeps the worktree's full path, and needs it for `git worktree` and `git gc`."""
+        worktree = self._store.worktree(agent)
+        pointer = worktree.admin / "gitdir"
+        recorded = os.fsdecode(pointer.read_bytes()).rstrip("\n") if pointer.exists() else ""
+        return os.path.realpath(recorded) != os.path.realpath(worktree.path / ".git")
+
+    def _check_library(self) -> Iterator[Finding]:
+        from skillforge.store.git import GitError, git
+
+        if not self._store.exists():
+            yield Finding("library", "advice", f"There is none in {self._home.root} yet.", "skillforge init")
+            return
+        try:
+            git(self._home.repository, "fsck", "--connectivity-only", "--no-dangling", "--no-progress")
+        except GitError as error:
+            hint = "Restore library.git from a backup, or `skillforge sync` into a new home."
+            raise SkillforgeError(f"The repository is damaged: {error.cause}.", hint) from error
+        shelf = self._shelf()
+        yield Finding("library", "ok", f"{count(len(shelf.names()), 'skill')} in {self._home.root}")
+        for agent in self._store.agents():
+            if not self._store.worktree(agent).is_attached():
+                yield Finding("library", "problem", f"The worktree of {agent} is missing or detached.", _MEND)
+            elif self._has_moved(agent):
+                yield Finding(
+                    "library", "problem", f"Git has an old path for the worktree of {agent}.", _MEND
+                )
+        if self._home.root.stat().st_mode & 0o077:
+            yield Finding("library", "advice", "Other users can read it, conversations included.", _MEND)
+        for note in self._status_notes(shelf):
+            if note.topic == "config" or (note.needs_person and note.topic != "link"):
+                yield Finding(note.topic, "problem", note.text, note.hint)
+
+    def _check_model(self, call: bool) -> Iterator[Finding]:
+        from skillforge.learn.due import outlook
+        from skillforge.model import Budget, BudgetError, find_model
+        from skillforge.model.discover import try_model
+
+        model = find_model(self._config(), Budget(self._home, self.agent, self._clock))
+        if model is None:
+            yield Finding("model", "advice", "None is set, so nothing is learned unasked.", "skillforge init")
+            return
+        if (last := outlook(self._home, self.agent)).failures:
+            text = f"{count(last.failures, 'reflection')} in a row failed: {last.error}"
+            yield Finding("model", "advice", text, "skillforge reflect tries again now.")
+        try:
+            if call:
+                try_model(model)
+        except BudgetError as error:
+            yield Finding("model", "advice", error.message, error.hint)
+        else:
+            yield Finding("model", "ok", f"{model.name} {'answers' if call else 'is set (not called)'}")
+
+    def _check_hosts(self) -> Iterator[Finding]:
+        from skillforge.hosts.faults import fault_log
+        from skillforge.hosts.record import read_record
+        from skillforge.hosts.wiring import home_has_moved
+
+        record = read_record(self._home)
+        if not record.of(self.agent):
+            yield Finding("hosts", "advice", "None is connected to this agent.", "skillforge connect HOST")
+        elif not record.is_at(self._home):
+            yield _found("hosts", home_has_moved(record))
+        else:
+            for connection in record.of(self.agent):
+                yield from self._check_host(record, connection)
+        log = fault_log(self._home.root)
+        if log.exists() and (faults := log.read_text("utf-8", "replace").splitlines()):
+            text = f"{count(len(faults), 'fault')} in {log}. The last: {faults[-1]}"
+            yield Finding("hook", "problem", text, f"Remove its cause; then `{_MEND}` clears the log.")
+
+    def _check_host(self, record: Record, connection: Connection) -> Iterator[Finding]:
+        from skillforge.hosts import checkup, wiring
+        from skillforge.hosts.known import codex_shows_descriptions
+        from skillforge.hosts.links import Links
+
+        host, links = connection.host, Links(record, connection)
+        troubles = [*wiring.link_troubles(record, connection), *wiring.shadows(record, connection)]
+        if not troubles and links.worktree.is_dir():
+            yield Finding(host, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
+        troubles += checkup.hook_troubles(record, connection) if connection.hooks else []
+        yield from (_found(host, trouble) for trouble in troubles)
+        if connection.hooks and (fired := checkup.last_fired(self._home.root, host)):
+            yield Finding(host, "ok", "Hooks last fired: " + ", ".join(map(" ".join, fired.items())))
+        elif connection.hooks:
+            first = "Trust them with /hooks in Codex, then start" if host == "codex" else "Start"
+            yield Finding(host, "advice", "Its hooks have never fired.", f"{first} a new conversation.")
+        if host == "codex" and not codex_shows_descriptions(connection.hooks):
+            yield _found(host, wiring.descriptions_are_off(connection), "advice")
+        if too_large := checkup.listing_trouble(host, self.list()):
+            yield _found(host, too_large, "advice")
+
+    def _check_skills(self) -> Iterator[Finding]:
+        from skillforge.hosts.checkup import stale_paths
+        from skillforge.skill.validate import problems
+
+        shelf, worktree = self._shelf(), self._store.worktree(self.agent)
+        for name in (name for name in shelf.tree.children("skills") if not shelf.is_disabled(name)):
+            folder = worktree.path / "skills" / name
+            fix = f"skillforge edit {name}" if shelf.has(name) else f"Add one to {folder}, or delete that."
+            for problem in problems(name, shelf.main_only(name)):
+                yield Finding("skills", "problem", f"A host may not load {name}: {problem}.", fix)
+            if worktree.is_attached():
+                upstream = shelf.base(name).about(name).path
+                for trouble in stale_paths(name, folder, shelf.text(name), upstream):
+                    yield _found("skills", trouble, "advice")
+
+
+def _check_git() -> Iterator[Finding]:
+    from skillforge.store.git import git
+
+    version = one_line(git(Path(os.sep), "--version"))
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        raise SkillforgeError(f"{version} is too old.", "Install git 2.34 or later.")
+    yield Finding("git", "ok", version)
+
+
+def _found(topic: str, trouble: Trouble, level: Literal["advice", "problem"] = "problem") -> Finding:
+    return Finding(topic, level, trouble.text, trouble.fix)
+
+
+def _guarded(topic: str, check: Callable[[], Iterator[Finding] | None]) -> list[Finding]:
+    """A check that fails is a finding, and the other checks still run."""
+    found: list[Finding] = []
+    try:
+        found.extend(check() or ())
+    except SkillforgeError as error:
+        found.append(Finding(topic, "problem", error.message, error.hint or "Correct that, and try again."))
+    except OSError as error:
+        found.append(Finding(topic, "problem", f"{error}.", "Check that path and its permissions."))
+    return found

@@ -1,0 +1,110 @@
+"""`connect` and `disconnect`."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.output import (
+    dry_run_option,
+    json_option,
+    library,
+    needs_person,
+    paragraph,
+    print_json,
+    say,
+)
+
+if TYPE_CHECKING:
+    from skillforge.api.connecting import Wiring
+
+HOSTS = ("claude", "codex", "gemini", "opencode", "pi", "openclaw")
+_host_argument = click.argument("host", type=click.Choice(HOSTS), metavar="HOST")
+_yes_option = click.option(
+    "-y", "--yes", is_flag=True, help="Do not ask first. Without a terminal it never does."
+)
+
+
+@click.command()
+@_host_argument
+@click.option("--project", metavar="DIR", type=click.Path(), help="Serve and observe only this folder.")
+@click.option("--adopt", is_flag=True, help="Import the skills already there, and replace them with links.")
+@click.option("--copy", is_flag=True, help="Make copies in place of links; edits to them are brought back.")
+@click.option("--past", is_flag=True, help="Also learn from conversations begun before now.")
+@_yes_option
+@dry_run_option
+@json_option
+def connect(
+    host: str,
+    project: str | None,
+    adopt: bool,
+    copy: bool,
+    past: bool,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Give an agent these skills, and learn from its conversations.
+
+    HOST is claude, codex or gemini, which get links, hooks and observation; or opencode, pi or openclaw,
+    which have no hooks. Your other settings stay as they are, and `disconnect` undoes it.
+    """
+    forge = library()
+    done = _carry_out(
+        lambda dry: forge.connect(host, project, adopt=adopt, copy=copy, past=past, dry_run=dry),
+        *(yes, dry_run, as_json),
+    )
+    _report(done, "Connected", "already connected", dry_run, as_json)
+
+
+@click.command()
+@_host_argument
+@click.option("--project", metavar="DIR", type=click.Path(), help="The folder that was connected.")
+@click.option("--keep", is_flag=True, help="Leave every skill there as a real folder.")
+@_yes_option
+@dry_run_option
+@json_option
+def disconnect(host: str, project: str | None, keep: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove what `connect` added.
+
+    Adopted skills stay as real folders, with all that they have learned.
+    """
+    forge = library()
+    done = _carry_out(
+        lambda dry: forge.disconnect(host, project, keep=keep, dry_run=dry), yes, dry_run, as_json
+    )
+    _report(done, "Disconnected", "not connected", dry_run, as_json)
+
+
+def _carry_out(action: Callable[[bool], "Wiring"], yes: bool, dry_run: bool, as_json: bool) -> "Wiring":
+    if not (yes or dry_run or as_json) and sys.stdin.isatty() and (plan := action(True)).changes:
+        _list("This will:", plan.changes)
+        click.confirm("Go on?", default=True, abort=True)
+    return action(dry_run)
+
+
+def _report(done: "Wiring", verb: str, otherwise: str, dry_run: bool, as_json: bool) -> None:
+    needs_person(any(note.needs_person for note in done.notes))
+    if as_json:
+        return print_json(done)
+    label = f"{done.host} in {done.project}" if done.project else done.host
+    if done.changes:
+        _list("This would:" if dry_run else f"{verb} {label} (agent {done.agent}):", done.changes)
+    else:
+        say(f"{label} is {otherwise}.")
+    for note in done.notes:
+        say()
+        paragraph(note.text, fg="yellow" if note.needs_person else None)
+        if note.hint:
+            say(f"  → {note.hint}")
+    return None
+
+
+def _list(title: str, changes: list[str]) -> None:
+    say(title)
+    for change in changes:
+        paragraph(change, "  - ")
+
+
+COMMANDS = [connect, disconnect]

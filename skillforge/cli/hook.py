@@ -1,0 +1,39 @@
+"""`skillforge-hook HOST [--home DIR]`, which a host runs at each event. It always exits with status 0."""
+
+import os
+import sys
+
+_USAGE = "Usage: skillforge-hook claude|codex|gemini [--home DIR]. `skillforge connect` installs it.\n"
+
+
+def main() -> None:
+    if os.environ.get("SKILLFORGE_MODEL_CALL"):
+        return  # the host is serving as skillforge's own model
+    arguments = sys.argv[1:]
+    options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
+    home = os.path.expanduser(options.get("--home") or os.environ.get("SKILLFORGE_HOME") or "~/.skillforge")
+    host = arguments[0] if arguments else ""
+    try:
+        if host in ("", "-h", "--help"):
+            sys.stdout.write(_USAGE)
+            return
+        # Even in a checkout, compiling everything for each tool call would take longer than the work.
+        sys.dont_write_bytecode = False
+        from skillforge.hosts.events import respond
+
+        os.write(1, respond(host, os.path.abspath(home), sys.stdin.buffer.read(), _gate))
+        if unknown := [word for word in arguments[1:] if word not in ("--home", options.get("--home"))]:
+            raise ValueError(f"unknown argument {unknown[0]}")
+    except BaseException as error:
+        try:
+            from skillforge.hosts.faults import log_fault
+
+            log_fault(home, host, error)
+        except BaseException:
+            return
+
+
+def _gate(home: str, agent: str) -> None:
+    from skillforge.api import Library
+
+    Library(home, agent)._gate_without_waiting()

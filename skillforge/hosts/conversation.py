@@ -1,0 +1,97 @@
+"""The hook's work at the start of a conversation and the end of a turn. It waits for no lock or model."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from skillforge.core.config import Config
+from skillforge.core.errors import unknown
+from skillforge.core.home import Home
+from skillforge.hosts.activity import gather, offer
+from skillforge.hosts.faults import log_fault
+from skillforge.hosts.links import folders_to_update, follow
+from skillforge.hosts.live import Live
+from skillforge.hosts.news import News
+from skillforge.hosts.record import read_record
+from skillforge.learn.context import build_context
+from skillforge.learn.due import claim_run
+from skillforge.store.snapshot import FOLDERS
+from skillforge.store.store import Store
+
+_CONTEXT_CHARACTERS = 9_900  # Claude Code and Codex cut a hook's context at 10,000
+
+
+def begin(
+    root: str, host: str, agent: str, conversation: str, gate: Callable[[str, str], None]
+) -> tuple[str, bool]:
+    """Returns what to tell the person, and whether skills may have changed since the host listed them."""
+    home = Home(root)
+    store = Store(home, wait=0)
+    news, branches, is_changed = News(store, agent), store.branches(), False
+    if (tip := branches.get(f"agent/{agent}")) is None:
+        raise unknown("agent", agent, store.agents(), "skillforge agent list")
+    news.begin_at(tip)
+    with _carrying_on(root, host):
+        is_changed = bool(folders_to_update(read_record(home), agent))
+        offer(home, agent, conversation, time.time())
+        gather(home, agent, wait=0)
+    with _carrying_on(root, host):
+        if _needs_gate(store, agent, tip):
+            gate(root, agent)
+            branches, is_changed = store.branches(), True
+        if is_changed:
+            follow(home, agent, wait=0)
+    return news.take(branches), is_changed
+
+
+def briefing(root: str, host: str, agent: str, cwd: str, handover: str) -> str:
+    """Memory and notes for the model, after any note from a conversation that the stall guard ended."""
+    home, memory, handover = Home(root), "", handover[: _CONTEXT_CHARACTERS // 2]
+    with _carrying_on(root, host):
+        room = min(Config(home, agent)["context.characters"], _CONTEXT_CHARACTERS - len(handover) - 2)
+        memory = build_context(home.worktree(agent), cwd or ".", room).text
+    return "\n\n".join(filter(None, [handover, memory]))
+
+
+def end_turn(root: str, agent: str) -> None:
+    home, now = Home(root), time.time()
+    gather(home, agent, wait=0)
+    if Config(home, agent)["hosts.run_after_turn"] and claim_run(home, agent, now):
+        # In a session of its own and with none of our streams, so that the host does not wait for it.
+        subprocess.Popen(
+            [
+                "env",
+                f"SKILLFORGE_HOME={root}",
+                sys.executable,
+                "-P",
+                "-m",
+                "skillforge",
+                "--agent",
+                agent,
+                "run",
+            ],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=root,
+            start_new_session=True,
+        )
+        Live(root).forget_old_conversations(now)
+
+
+def _needs_gate(store: Store, agent: str, tip: str) -> bool:
+    worktree, passed = store.worktree(agent), store.home.cache / f"{agent}.passed"
+    if not (worktree.is_attached() and passed.exists() and passed.read_bytes() == tip.encode()):
+        return True
+    return any(path.partition("/")[0] in FOLDERS for path in worktree.status().changed)
+
+
+@contextmanager
+def _carrying_on(root: str, host: str) -> Iterator[None]:
+    """One part's failure should not cost the conversation the others."""
+    try:
+        yield
+    except Exception as error:
+        log_fault(root, host, error)

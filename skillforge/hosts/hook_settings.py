@@ -1,0 +1,113 @@
+"""Put the hook into a host's settings file, and take it out again."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File, shipped, write_atomically
+from skillforge.hosts.jsonc import Document, Place
+from skillforge.hosts.record import Record
+
+PROGRAM = "skillforge-hook"
+_EMPTY = "{}\n"
+
+
+def hook_command(host: str, home: str) -> str:
+    """A host takes exit status 2 as a refusal of the tool call, so nothing may fail, even with us gone."""
+    folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.argv[0]), *os.get_exec_path()]
+    program = shutil.which(PROGRAM, path=os.pathsep.join(filter(None, folders)))
+    if program is None:
+        raise SkillforgeError(f"The program {PROGRAM} is not installed.", "Install skillforge again.")
+    return f"{shlex.join([os.path.abspath(program), host, '--home', home])} 2>/dev/null || true"
+
+
+def definitions(host: str) -> dict[str, list[dict[str, Any]]]:
+    """The hook's entries, by event."""
+    found: dict[str, Any] = json.loads((shipped("hooks") / "hosts" / f"{host}.json").read_bytes())
+    return dict(found["hooks"])
+
+
+class HookSettings:
+    """The file as it would be after `install` or `uninstall`. Only `save` writes."""
+
+    def __init__(self, path: Path, record: Record) -> None:
+        self.path, self._record = path, record
+        self._command = record.commands.get(str(path), "")
+        self._keys = list(record.keys.get(str(path), ()))
+        text = File(path.read_bytes()).text if path.exists() else ""
+        try:
+            self._document = Document(text if text.strip("\ufeff \t\r\n") else _EMPTY)
+        except json.JSONDecodeError as error:
+            raise SkillforgeError(
+                f"{path} is not valid JSON in UTF-8: {error.msg} at line {error.lineno}.",
+                "Correct it; skillforge will not overwrite it.",
+            ) from error
+        self._original, self.settings = self._document.text, self._document.value
+        events = self.settings.get("hooks", {}) if isinstance(self.settings, dict) else None
+        if not isinstance(events, dict):
+            raise SkillforgeError(f"{path} is not an object with an object of hooks in it.", "Correct it.")
+
+    @property
+    def is_changed(self) -> bool:
+        return self._document.text != self._original
+
+    def install(self, host: str, command: str) -> None:
+        document = self._document
+        if "hooks" not in document.value:
+            document.add((), {}, "hooks")
+            self._keys.append("hooks")
+        for place in list(self._ours(self._command)) if self._command != command else ():
+            document.replace((*place, "command"), command)
+        present = {place[1] for place in self._ours(command)}
+        for event, (group,) in definitions(host).items():
+            if event not in document.value["hooks"]:
+                document.add(("hooks",), [], event)
+                self._keys.append(event)
+            if not isinstance(document.value["hooks"][event], list):
+                raise SkillforgeError(f"hooks.{event} in {self.path} is not a list.", "Correct it.")
+            if event not in present:
+                group["hooks"][0]["command"] = command
+                document.add(("hooks", event), group)
+        self._command = command
+
+    def uninstall(self) -> None:
+        document = self._document
+        for place in reversed(list(self._ours(self._command))):
+            is_alone = len(document.value["hooks"][place[1]][place[2]]["hooks"]) == 1
+            document.remove(place[:3] if is_alone else place)
+        for event, groups in document.value.get("hooks", {}).items():
+            if event in self._keys and groups == []:
+                document.remove(("hooks", event))
+        if "hooks" in self._keys and document.value.get("hooks") == {}:
+            document.remove(("hooks",))
+        self._command = ""
+
+    def save(self) -> None:
+        record, name = self._record, str(self.path)
+        if name in record.made and self._document.text == _EMPTY:
+            self.path.unlink(missing_ok=True)
+        elif self.is_changed:
+            record.will_make(self.path)
+            write_atomically(self.path, File.of(self._document.text).data)
+        record.commands[name], record.keys[name] = self._command, sorted(set(self._keys))
+        if not self._command:
+            del record.commands[name], record.keys[name]
+
+    def _ours(self, command: str) -> Iterator[Place]:
+        for event, groups in self._document.value.get("hooks", {}).items():
+            for number, group in _objects(groups):
+                for position, handler in _objects(group.get("hooks")):
+                    if command and handler.get("command") == command:
+                        yield "hooks", event, number, "hooks", position
+
+
+def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
+    numbered = enumerate(items if isinstance(items, list) else ())
+    return [(number, item) for number, item in numbered if isinstance(item, dict)]

@@ -1,0 +1,176 @@
+"""One folder in which a host finds an agent's skills: a link for each, or else a copy."""
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillforge.core.errors import BusyError
+from skillforge.core.home import Home
+from skillforge.core.paths import is_name
+from skillforge.hosts import copies, project
+from skillforge.hosts.record import Connection, Record, Served, changing, read_record
+from skillforge.skill.layout import main_file
+
+_NO_LINKS_HERE = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
+
+
+def enabled_skills(worktree: Path) -> list[str]:
+    """Read from the files, as a host would, and so without git."""
+    skills, disabled = worktree / "skills", set(_listing(worktree / "disabled"))
+    return [
+        name
+        for name in _listing(skills)
+        if name not in disabled and is_name(name) and main_file(_listing(f"{skills}/{name}"))
+    ]
+
+
+class Drift(NamedTuple):
+    missing: list[str]
+    surplus: list[str]  # ours, of a skill that is gone or disabled
+    foreign: list[str]  # something else has the name
+
+
+class Links:
+    def __init__(self, record: Record, connection: Connection) -> None:
+        self._record, self._connection = record, connection
+        self.folder = Path(connection.skills)
+        self.worktree = Home(record.home).worktree(connection.agent)
+        self.served = record.served.setdefault(connection.skills, Served())
+
+    def live(self, name: str) -> Path:
+        return self.worktree / "skills" / name
+
+    def ours(self) -> list[str]:
+        return [name for name in _listing(self.folder) if self._is_link(name) or self._is_copy(name)]
+
+    def others(self) -> list[Path]:
+        """The skills in the folder that do not come from the library."""
+        places = [self.folder / name for name in sorted(set(_listing(self.folder)) - set(self.ours()))]
+        return [place for place in places if not place.name.startswith(".") and main_file(_listing(place))]
+
+    def drift(self) -> Drift:
+        if not self.worktree.is_dir():
+            return Drift([], [], [])  # it says nothing of which skills there are
+        wanted, ours, present = enabled_skills(self.worktree), set(self.ours()), set(_listing(self.folder))
+        absent = [name for name in wanted if name not in ours]
+        foreign = [name for name in absent if name in present or os.path.lexists(self.folder / name)]
+        return Drift([name for name in absent if name not in foreign], sorted(ours - set(wanted)), foreign)
+
+    def update(self) -> dict[str, Path]:
+        """Bring the folder into line. Returns each worktree path brought back, with the file that it was."""
+        drift, brought = self.drift(), dict[str, Path]()
+        for name in filter(self._is_copy, self.served.copies):
+            if self.live(name).is_dir():
+                files = copies.exchange(self.live(name), self.folder / name, self.served.copies[name])
+                brought |= {f"skills/{name}/{file}": self.folder / name / file for file in files}
+        for name in drift.surplus:
+            self._remove(name)
+        for name in drift.missing:
+            self._add(name)
+        self._hide()
+        return brought
+
+    def clashes(self) -> list[Path]:
+        return [
+            self.folder / name / file
+            for name in filter(self._is_copy, self.served.copies)
+            for file in copies.clashes(self.live(name), self.folder / name, self.served.copies[name])
+        ]
+
+    def unlink(self) -> None:
+        for name in filter(self._is_link, _listing(self.folder)):
+            (self.folder / name).unlink()
+
+    def take_down(self, kept: Iterable[str] = ()) -> None:
+        """Remove our links and copies. The skills in `kept` become real folders."""
+        for name in self.ours():
+            self._remove(name)
+        for name in kept:
+            if not os.path.lexists(self.folder / name):
+                shutil.copytree(self.live(name), self.folder / name, symlinks=True)
+        self.served.copies.clear()
+        self._hide()
+
+    def set_aside(self, place: Path) -> Path:
+        """Move a folder into the backups. Of a link, the content is saved and the target left alone."""
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        backup = Path(self._record.home, "backups", f"{self._connection.host}-{stamp}", place.name)
+        while backup.exists():
+            backup = backup.with_name(f"{backup.name}+")
+        if place.is_symlink():
+            shutil.copytree(place, backup, symlinks=True)
+            place.unlink()
+        else:
+            backup.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(place, backup)
+        return backup
+
+    def _is_link(self, name: str) -> bool:
+        try:
+            return os.readlink(f"{self.folder}/{name}") == f"{self.worktree}/skills/{name}"
+        except OSError:
+            return False
+
+    def _is_copy(self, name: str) -> bool:
+        return name in self.served.copies and (path := self.folder / name).is_dir() and not path.is_symlink()
+
+    def _add(self, name: str) -> None:
+        self._record.will_make(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.served.copies.pop(name, None)
+        if not self.served.copying:
+            try:
+                return os.symlink(self.live(name), self.folder / name, target_is_directory=True)
+            except OSError as error:
+                if error.errno not in _NO_LINKS_HERE:
+                    raise
+        (self.folder / name).mkdir()
+        copies.exchange(self.live(name), self.folder / name, self.served.copies.setdefault(name, {}))
+        return None
+
+    def _remove(self, name: str) -> None:
+        place = self.folder / name
+        if place.is_symlink():
+            place.unlink()
+        elif copies.digests(place) == self.served.copies[name]:
+            shutil.rmtree(place)
+        else:
+            self.set_aside(place)  # it has edits that could not be brought back
+        self.served.copies.pop(name, None)
+
+    def _hide(self) -> None:
+        if self._connection.project:
+            project.hide(Path(self._connection.project), self.folder, self.ours())
+
+
+def folders_to_update(record: Record, agent: str, copies_only: bool = False) -> list[Links]:
+    # A project that is gone must not be made again for the sake of its links.
+    found = [Links(record, one) for one in record.folders(agent) if os.path.isdir(one.project or os.sep)]
+    return [links for links in found if links.served.copies or not (copies_only or _in_line(links))]
+
+
+def follow(home: Home, agent: str, wait: float, copies_only: bool = False) -> dict[str, Path]:
+    """Update each of the agent's folders, as `Links.update`. It takes no lock when there is nothing to do."""
+    record, brought = read_record(home), dict[str, Path]()
+    if record.is_at(home) and folders_to_update(record, agent, copies_only):
+        with suppress(BusyError), changing(home, wait) as record:  # if busy, the next command catches up
+            for links in folders_to_update(record, agent, copies_only):
+                brought |= links.update()
+    return brought
+
+
+def _in_line(links: Links) -> bool:
+    drift = links.drift()
+    return not (drift.missing or drift.surplus)
+
+
+def _listing(folder: str | Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,91 @@
+"""What the person has not been told yet: machines' changes, and whatever waits for a decision."""
+
+import tomllib
+from collections.abc import Iterator
+
+from skillforge.core.text import count, one_line
+from skillforge.hosts import live
+from skillforge.learn.due import outlook
+from skillforge.store.git import GitError
+from skillforge.store.history import log
+from skillforge.store.message import Commit
+from skillforge.store.store import DEFAULT_AGENT, VENDOR, Store
+
+_SHOWN = 8
+_FAILURES = 3  # in a row, before the model counts as failing
+
+
+class News:
+    """It reads history with the git program, so that a quiet start loads no git library."""
+
+    def __init__(self, store: Store, agent: str) -> None:
+        self._store, self._agent = store, agent
+        self._path = live.Live(store.home.root).told(agent)
+        self._told = live.read(self._path)
+        self._program = "skillforge" if agent == DEFAULT_AGENT else f"skillforge --agent {agent}"
+
+    def begin_at(self, commit: str) -> None:
+        """What came before the first connection or conversation is not news."""
+        if "commit" not in self._told:
+            self._told["commit"] = commit
+            live.write(self._path, self._told)
+
+    def take(self, branches: dict[str, str]) -> str:
+        tip = branches[f"agent/{self._agent}"]
+        standing = dict(self._standing(branches))
+        lines = self._changes(tip, self._told.get("commit", tip))
+        lines += dict.fromkeys(
+            text for key, text in standing.items() if key not in self._told.get("keys", ())
+        )
+        told = {"commit": tip, "keys": sorted(standing)}
+        if told != self._told:
+            live.write(self._path, told)
+        return "\n- ".join(["skillforge:", *lines]) if lines else ""
+
+    def _changes(self, tip: str, since: str) -> list[str]:
+        try:
+            commits = [] if tip == since else log(self._store.home.repository, tip, f"^{since}", f"^{VENDOR}")
+        except GitError:
+            return []  # the library was replaced by one without that commit
+        undone = tuple(reverted for commit in commits for reverted in commit.reverts)
+        lines = [
+            self._line(commit)
+            for commit in sorted(commits[::-1], key=lambda commit: commit.op != "quarantine")
+            if _is_news(commit) and not commit.id.startswith(undone)
+        ]
+        rest = len(lines) - _SHOWN
+        return lines[:_SHOWN] + [f"And {count(rest, 'more change')}: {self._program} log"] * (rest > 0)
+
+    def _line(self, commit: Commit) -> str:
+        if commit.op == "quarantine":
+            name = one_line(" ".join(commit.skills))
+            return (
+                f"Quarantined a hollowed-out {name}; the last good version is back. "
+                f"Undo: {self._program} restore {name}"
+            )
+        kinds = {"curate": "Tidied", "consolidate": "Tidied", "remove": "Tidied", "snapshot": "Edited"}
+        kind = kinds.get(commit.op, "Learned")
+        return f"{kind}: {one_line(commit.subject, 100)}. Undo: {self._program} revert {commit.id[:10]}"
+
+    def _standing(self, branches: dict[str, str]) -> Iterator[tuple[str, str]]:
+        """Each matter with a key that stays the same while it lasts."""
+        home, prefix = self._store.home, f"proposal/{self._agent}/"
+        if filed := {name.removeprefix(prefix) for name in branches if name.startswith(prefix)}:
+            closings = log(home.repository, f"agent/{self._agent}", f"^{VENDOR}", grep="^Proposal: ")
+            waiting = filed - {commit.trailers.get("Proposal", "") for commit in closings}
+            text = f"{count(len(waiting), 'proposal')} to review: {self._program} proposals list"
+            yield from ((f"proposal {name}", text) for name in waiting)
+        for path in sorted(home.worktree(self._agent).glob("forks/*.toml")):
+            if "held_at" in (text := path.read_text("utf-8-sig", "replace")):
+                record, name = tomllib.loads(text), one_line(path.stem)
+                if record.get("held_at") and not record.get("declined"):
+                    yield f"held {name}", f"An update to {name} is held: {self._program} resolve {name}"
+        if (last := outlook(home, self._agent)).failures >= _FAILURES:
+            text = f"The model keeps failing, so nothing is being learned ({one_line(last.error, 200)})"
+            yield "model", f"{text}: {self._program} doctor"
+
+
+def _is_news(commit: Commit) -> bool:
+    is_approved = "Proposal" in commit.trailers
+    is_mirror = commit.op == "snapshot" and commit.actor != "agent"
+    return commit.by_machine and not (is_approved or is_mirror or commit.op in ("fork", "merge", "reject"))

@@ -1,0 +1,119 @@
+"""What `connect` did on this machine, so that it can be kept up to date and undone exactly."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.files import write_atomically
+from skillforge.core.home import Home
+from skillforge.hosts.routing import CONNECTIONS
+
+# Apart from the connections, which the hook parses for every tool call.
+_FOOTPRINT = "connections-made.json"
+
+
+@dataclass
+class Connection:
+    host: str
+    agent: str
+    project: str  # empty for every folder that no project claims
+    skills: str  # the folder of links, which several hosts may share
+    hooks: str  # the host's settings file; empty if it has no hooks
+    transcripts: list[str]
+    since: float  # conversations begun earlier are not read
+
+    @property
+    def label(self) -> str:
+        return f"{self.host} in {self.project}" if self.project else self.host
+
+
+@dataclass
+class Served:
+    """One folder of links."""
+
+    copying: bool = False  # even where a link could be made
+    adopted: list[str] = field(default_factory=list)
+    copies: dict[str, dict[str, str]] = field(default_factory=dict)  # each file's digest when last in step
+
+
+@dataclass
+class Record:
+    home: str  # where the library was when the links were made
+    user: str  # and the user's home
+    connections: list[Connection] = field(default_factory=list)
+    served: dict[str, Served] = field(default_factory=dict)
+    commands: dict[str, str] = field(default_factory=dict)  # the hook's, by settings file
+    keys: dict[str, list[str]] = field(default_factory=dict)  # those that we added to a settings file
+    made: list[str] = field(default_factory=list)  # files and folders that did not exist before
+
+    def of(self, agent: str) -> list[Connection]:
+        return [connection for connection in self.connections if connection.agent == agent]
+
+    def folders(self, agent: str) -> list[Connection]:
+        """One connection for each of the agent's folders of links."""
+        return list({connection.skills: connection for connection in self.of(agent)}.values())
+
+    def is_at(self, home: Home) -> bool:
+        """False in a moved or copied home, which must not take over the links unasked."""
+        return os.path.realpath(self.home) == os.path.realpath(home.root)
+
+    def will_make(self, path: Path) -> None:
+        self.made += [str(one) for one in (path, *path.parents) if not os.path.lexists(one)]
+
+    def remove_unused(self) -> None:
+        """Remove the folders that we made, if they are empty and no connection needs them."""
+        needed = {connection.skills for connection in self.connections}
+        for path in map(Path, sorted(set(self.made) - needed, reverse=True)):
+            if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+                path.rmdir()
+        self.made = sorted({path for path in self.made if os.path.lexists(path)})
+
+
+def read_record(home: Home) -> Record:
+    fields = {"home": str(home.root), "user": str(Path.home())}
+    try:
+        found: dict[str, Any] = fields | _read(home.root / CONNECTIONS) | _read(home.root / _FOOTPRINT)
+        found["connections"] = [Connection(**one) for one in found.get("connections", ())]
+        found["served"] = {path: Served(**one) for path, one in found.get("served", {}).items()}
+        return Record(**found)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise SkillforgeError(
+            f"{CONNECTIONS} or {_FOOTPRINT} in {home.root} is damaged: {error}.",
+            "Delete both, and run `skillforge connect` again for each host.",
+        ) from error
+
+
+@contextmanager
+def changing(home: Home, wait: float = 60) -> Iterator[Record]:
+    """The record, saved even if the block fails: what was done by then must stay known."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(home.root / "connections.lock", timeout=wait):
+            record = read_record(home)
+            before = asdict(record)
+            try:
+                yield record
+            finally:
+                if (fields := asdict(record)) != before:
+                    _save(home, fields)
+    except Timeout as error:
+        raise BusyError("Another skillforge process is changing the links.", "Try again soon.") from error
+
+
+def _save(home: Home, fields: dict[str, Any]) -> None:
+    connections = fields.pop("connections")
+    for name, content in ((_FOOTPRINT, fields), (CONNECTIONS, {"connections": connections})):
+        if connections:
+            write_atomically(home.root / name, json.dumps(content, indent=1).encode())
+        else:
+            (home.root / name).unlink(missing_ok=True)
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}

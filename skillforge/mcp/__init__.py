@@ -1,0 +1,1 @@
+"""The library as tools for any client of the Model Context Protocol."""
