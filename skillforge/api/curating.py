@@ -104,28 +104,40 @@ class Curating(Upstream, Observing, TidyRuns):
             run.remember([matter])
 
     def _merge_group(self, run: TidyRun, names: list[str]) -> None:
-        from skillforge.learn.tidy.groups import agreed, exact_copies
+        from skillforge.learn.tidy.groups import exact_copies
         from skillforge.learn.tidy.operations import RefusedError
 
-        shelf, label = self._shelf(), " and ".join(names)
-        matter = ("duplicates", sorted(str(shelf.entry(name)) for name in names))
         try:
-            if exact_copies(shelf, names):
-                self._fold(run, names, "", ask=False)
-            elif not run.advisor.model:
-                run.report.left_alone.append(f"{label} look alike, and only a model can judge that.")
-            elif run.advisor.unseen([matter]):
-                from skillforge.learn.tidy.judging import judge_duplicates
-
-                texts = {name: shelf.text(name) for name in names}
-                if verdict := run.advisor.ask(partial(judge_duplicates, texts=texts)):
-                    run.remember([matter])
-                    if chosen := agreed(names, verdict.same_job, verdict.name):
-                        self._fold(run, chosen, verdict.description, ask=True)
+            for copies in exact_copies(self._shelf(), names):
+                gone = self._fold(run, copies)
+                names = [name for name in names if name not in gone]
+            if len(names) > 1 and run.advisor.model:
+                self._merge_if_agreed(run, names)
+            elif len(names) > 1:
+                run.report.left_alone.append(
+                    f"{' and '.join(names)} look alike; only a model can judge that."
+                )
         except RefusedError as refusal:
-            run.report.refused.append(f"Merge {label}: {refusal}.")
+            run.report.refused.append(f"Merge {' and '.join(names)}: {refusal}.")
 
-    def _fold(self, run: TidyRun, names: list[str], description: str, ask: bool) -> None:
+    def _merge_if_agreed(self, run: TidyRun, names: list[str]) -> None:
+        from skillforge.learn.tidy.groups import agreed
+        from skillforge.learn.tidy.judging import judge_duplicates
+        from skillforge.learn.tidy.merging import anchored
+
+        shelf = self._shelf()
+        texts = {name: shelf.text(name) for name in sorted(names)}
+        # A merge that had to wait is considered again once the references have changed.
+        matter = (list(map(shelf.entry, texts)), anchored(shelf, list(texts), self._instruction_texts()))
+        if run.advisor.unseen([matter]) and (
+            verdict := run.advisor.ask(partial(judge_duplicates, texts=texts))
+        ):
+            run.remember([matter])
+            if chosen := agreed(names, verdict.same_job, verdict.name):
+                self._fold(run, chosen, verdict.description)
+
+    def _fold(self, run: TidyRun, names: list[str], description: str | None = None) -> list[str]:
+        """Returns the absorbed names. `description` is the model's, if it judged them to do one job."""
         from skillforge.learn.tidy.merging import commit_folding, fold, skill_page, whereabouts
         from skillforge.learn.tidy.outcome import tidy
         from skillforge.library.explain import diff_folders
@@ -133,9 +145,9 @@ class Curating(Upstream, Observing, TidyRuns):
         from skillforge.skill.layout import main_text
 
         shelf = self._shelf()
-        folding = fold(shelf, names, description, self._instruction_texts())
+        folding = fold(shelf, names, description or "", self._instruction_texts())
         keeper, page = folding.keeper, skill_page(folding.keeper, main_text(folding.folder))
-        outcome = tidy([page], run.advisor.operations(keeper, [page])[0] if ask else ())
+        outcome = tidy([page], run.advisor.operations(keeper, [page])[0] if description is not None else ())
         final = outcome.pages[page.name]
         folding = replace(folding, folder=with_text(folding.folder, final.text))
         removed = whereabouts(shelf, folding, outcome)
@@ -149,6 +161,7 @@ class Curating(Upstream, Observing, TidyRuns):
         run.report.refused += outcome.refused
         if self._make(run, subject, build, diffs, removed=removed) and not run.dry_run:
             self._propose_doubts(run, outcome.doubts, outcome.pages, partial(_write_text, keeper, final.text))
+        return folding.absorbed
 
     def _after_commit(self, agent: str) -> None:
         """Usage follows a merged skill, whether it was merged at once or on approval."""

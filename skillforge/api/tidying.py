@@ -136,7 +136,7 @@ class Tidying(TidyRuns):
             tree, pages = self._shelf().tree, {}
             for path, limit in limits.items():
                 if text := tree.text(path):
-                    place = Place(is_log=True, most_bytes=limit, limited_by="it may hold")
+                    place = Place(is_log=True, most_characters=limit)
                     pages[path] = read_page(path, text, place)
             return "", pages
 
@@ -175,7 +175,7 @@ class Tidying(TidyRuns):
         run.report.tokens_after += sum(estimate_tokens(page.text) for page in standing.values())
         for name, page in standing.items():
             if excess := page.place.excess(page.text):
-                run.report.left_alone.append(f"{name} is past {excess}, and only you can shorten it further.")
+                run.report.left_alone.append(f"{name} is past {excess}.")
         arrived = _identities(pages).keys() - _identities(shown).keys()
         run.remember([(topic, identity) for identity in _identities(standing).keys() - unseen - arrived])
 

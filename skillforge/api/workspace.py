@@ -128,6 +128,7 @@ class Workspaces(Core):
             for mirror in self._mirrors()
             if mirror.stuck
         ]
+        notes += [Note("watched", mirror.folder) for mirror in self._mirrors() if mirror.watched]
         return notes + super()._status_notes(shelf)
 
 

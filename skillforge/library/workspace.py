@@ -66,9 +66,13 @@ class Mirrors:
 
 
 def own_name(folder: Path, name: str) -> str:
-    """A link to another file of the folder stands for that file, so that it is mirrored once."""
+    """The one name under which a file is mirrored, however many links in the folder lead to it."""
     target = Path(os.path.realpath(folder / name))
-    return target.relative_to(folder).as_posix() if target.is_relative_to(folder) else name
+    if target.is_relative_to(folder):
+        return target.relative_to(folder).as_posix()
+    return min(
+        (link.name for link in folder.glob("*.md") if os.path.realpath(link) == str(target)), default=name
+    )
 
 
 def read_real(folder: Path, name: str, excluded: list[str]) -> File:
@@ -97,6 +101,8 @@ def read_real(folder: Path, name: str, excluded: list[str]) -> File:
         raise refusal("is not UTF-8 text", "Save it as UTF-8.") from error
     if file.is_binary:
         raise refusal("is not UTF-8 text", "Save it as UTF-8.")
+    if "\r" in text and "\n" not in text:
+        raise refusal("ends its lines with bare carriage returns", "Save it with LF or CRLF line endings.")
     if secrets := find_secrets(text):
         raise refusal(f"holds a secret ({secrets[0].kind})", "Name an environment variable in its place.")
     return file

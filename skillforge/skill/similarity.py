@@ -83,11 +83,24 @@ class Nearest(NamedTuple):
     duplicate: bool
 
 
+_ACTIONS = {
+    verb: action
+    for action, verbs in {
+        "make": "create generate scaffold write draft",
+        "change": "update edit modify revise",
+        "undo": "clear remove delete undo revert uninstall disable",
+    }.items()
+    for verb in verbs.split()
+}
+
+
 class _Profile:
     def __init__(self, text: str) -> None:
         parts = (read_header(text).text("description"), text[split_header(text)[1] :])
         described, body = (Counter(_terms(_fold(part))) for part in parts)
         self.described = set(described)
+        actions = [_ACTIONS.get(word.removesuffix("s")) for word in re.findall(r"\w+", _fold(parts[0]))]
+        self.action, self.actions = next(iter(actions), None), set(actions)
         self.counts = described + body
         self.size = self.counts.total()
         self.whole = _unit_vector(self.counts)
@@ -98,7 +111,12 @@ class _Profile:
         return min(1, max(_cosine(self.whole, other.whole), _cosine(self.body, other.body)))
 
     def is_duplicate(self, other: "_Profile", score: float) -> bool:
-        return score >= DUPLICATE_SCORE and not self._has_another_subject(other)
+        is_apart = self._acts_otherwise(other) or other._acts_otherwise(self)
+        return score >= DUPLICATE_SCORE and not (is_apart or self._has_another_subject(other))
+
+    def _acts_otherwise(self, other: "_Profile") -> bool:
+        """Making a thing, changing it and undoing it are three jobs, told in much the same words."""
+        return self.action not in (None, *other.actions) and bool(other.action or self.action == "undo")
 
     def _has_another_subject(self, other: "_Profile") -> bool:
         """Skills for AWS and for Azure can share most words, yet each dwells on one that the other lacks."""

@@ -94,7 +94,11 @@ def test_two_machines_give_the_same_folder_different_labels(library, folder, tmp
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(f"Use ghp_{'a1B2' * 9}.\n", "holds a secret"), (RULES.encode("utf-16"), "not UTF-8")],
+    [
+        (f"Use ghp_{'a1B2' * 9}.\n", "holds a secret"),
+        (RULES.encode("utf-16"), "not UTF-8"),
+        (RULES.replace("\n", "\r"), "carriage returns"),
+    ],
 )
 def test_a_file_unfit_for_history_is_refused_by_name(forge, library, folder, content, cause):
     write_files(folder, {"AGENTS.md": content})

@@ -179,3 +179,16 @@ Wait 10 minutes for the mirrors.
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_a_rule_is_found_in_a_text(rule, present, ending):
     assert rule_in_text(rule, TEXT.replace("\n", ending)) is present
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "duplicate"),
+    [
+        ("Create a gallery of images.", "Update a gallery of images.", False),
+        ("Protect a gallery of images.", "Remove the protection from a gallery of images.", False),
+        ("Create or update a gallery of images.", "Updates or creates a gallery of images.", True),
+        ("Create a gallery of images.", "Generate a gallery of images.", True),
+    ],
+)
+def test_making_changing_and_undoing_are_different_jobs(one, other, duplicate):
+    assert bool(duplicate_pairs({"one": skill(one, *STEPS), "other": skill(other, *STEPS)})) == duplicate

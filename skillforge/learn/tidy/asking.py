@@ -7,13 +7,11 @@ from pydantic import BaseModel, ValidationError
 
 from skillforge.core.text import one_line
 from skillforge.learn.prompts import prompt
-from skillforge.learn.tidy.operations import Contradiction, Merge, Move, Operation
+from skillforge.learn.tidy.operations import LONGEST_SHOWN, Contradiction, Merge, Move, Operation
 from skillforge.learn.tidy.statements import Part
 from skillforge.model import Model
 
 Item = TypeVar("Item", bound=BaseModel)
-
-_LONGEST_SHOWN = 600  # characters
 
 
 class MergeItem(BaseModel):
@@ -43,7 +41,7 @@ def listing(statements: Sequence[Part]) -> str:
     for number, part in enumerate(statements, 1):
         if place != (place := (part.file, part.headings)):
             lines.append(f"\nIn {one_line(' > '.join([part.file, *part.headings]), 200)}")
-        lines.append(f"[{number}] {one_line(part.text, _LONGEST_SHOWN)}")
+        lines.append(f"[{number}] {one_line(part.text, LONGEST_SHOWN)}")
     return "\n".join(lines).strip()
 
 
@@ -53,7 +51,7 @@ def batches(model: Model, statements: Sequence[Part]) -> Iterator[list[Part]]:
     for part in statements:
         is_alongside = batch and (batch[-1].file, batch[-1].headings) == (part.file, part.headings)
         whole = model.count_tokens(listing([part])) + 6
-        cost = model.count_tokens(one_line(part.text, _LONGEST_SHOWN)) + 8 if is_alongside else whole
+        cost = model.count_tokens(one_line(part.text, LONGEST_SHOWN)) + 8 if is_alongside else whole
         if batch and used + cost > room:
             yield batch
             batch, used, cost = [], 0, whole

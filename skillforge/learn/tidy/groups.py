@@ -1,11 +1,11 @@
 """Which learned skills may be duplicates, and whether a model's verdict on them can stand."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 
 from skillforge.learn.tidy.merging import is_open_to_merging, skill_page
 from skillforge.learn.tidy.operations import RefusedError
-from skillforge.learn.tidy.union import says_the_same
 from skillforge.library.shelf import Shelf
 from skillforge.skill.similarity import duplicate_pairs
 
@@ -30,9 +30,13 @@ def duplicate_groups(shelf: Shelf) -> tuple[list[list[str]], list[str]]:
     return [sorted(group) for group in dict.fromkeys(group_of.values())], closed
 
 
-def exact_copies(shelf: Shelf, names: Sequence[str]) -> bool:
-    first, *others = (skill_page(name, shelf.text(name)) for name in names)
-    return all(says_the_same(first, other) for other in others)
+def exact_copies(shelf: Shelf, names: Sequence[str]) -> list[list[str]]:
+    """The sets among these skills that make the same statements in the same order."""
+    copies: dict[object, list[str]] = defaultdict(list)
+    for name in names:
+        statements = skill_page(name, shelf.text(name)).statements
+        copies[tuple((part.scope, part.identity.key) for part in statements) or name].append(name)
+    return [group for group in copies.values() if len(group) > 1]
 
 
 def agreed(shown: Sequence[str], same_job: Sequence[str], best: str) -> list[str]:

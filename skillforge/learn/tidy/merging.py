@@ -66,11 +66,8 @@ def fold(shelf: Shelf, names: Sequence[str], offered: str, outside: Mapping[str,
 
     A skill that has scripts, or is named where we may not write, has to be the one that stays.
     """
-    renames, anchors = {}, {}
-    for name in names:
-        renames[name], anchor = _referrers(shelf, name, names, outside)
-        if anchor:
-            anchors[name] = anchor
+    renames = {name: _referrers(shelf, name, names, outside) for name in names}
+    anchors = {name: anchor for name, (_, anchor) in renames.items() if anchor}
     if len(anchors) > 1:
         raise RefusedError(f"neither name can go: {'; '.join(anchors.values())}")
     keeper = next(iter(anchors), names[0])
@@ -86,7 +83,7 @@ def fold(shelf: Shelf, names: Sequence[str], offered: str, outside: Mapping[str,
             raise RefusedError(f"{name} and {keeper} have different settings in their frontmatter")
         page = united(page, skill_page(name, updated(text)), name)
     description = _description(one_line(offered), [updated(description_of(text)) for text in texts])
-    edits = {path: file for name in absorbed for path, file in renames[name].items()}
+    edits = {path: file for name in absorbed for path, file in renames[name][0].items()}
     return Folding(
         keeper,
         absorbed,
@@ -142,6 +139,11 @@ def _updated(shelf: Shelf, keeper: str, absorbed: Sequence[str], text: str) -> s
     for name in absorbed:
         text = references.renamed(text, name, keeper, shelf.folder(name))
     return text
+
+
+def anchored(shelf: Shelf, names: Sequence[str], outside: Mapping[str, str]) -> list[str]:
+    """Those whose names have to stay."""
+    return [name for name in names if _referrers(shelf, name, names, outside)[1]]
 
 
 def _referrers(

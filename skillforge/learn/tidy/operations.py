@@ -13,6 +13,8 @@ from skillforge.learn.memory import split_project
 from skillforge.learn.tidy import layout, wording
 from skillforge.learn.tidy.statements import LEAD_IN, Identity, Page, Part, is_forbidding
 
+LONGEST_SHOWN = 600  # characters of a statement that a model sees
+
 
 @dataclass(frozen=True)
 class Merge:
@@ -111,8 +113,8 @@ class Desk:
             self._move(operation, approved)
         else:
             keep, drop = self._find(operation.keep), self._find(operation.drop)
-            if keep is drop:
-                raise RefusedError("a statement cannot contradict itself")
+            if keep is drop or not wording.content_words(keep.text) & wording.content_words(drop.text):
+                raise RefusedError("they are not two statements about one thing")
             if not approved:
                 raise DoubtfulError("they seem to contradict each other")
             self._edit({drop.file: layout.without(self.pages[drop.file], [drop.line])}, [drop], [])
@@ -126,8 +128,8 @@ class Desk:
 
     def _merge(self, merge: Merge, approved: bool) -> None:
         parts = self._best_first([self._find(source) for source in dict.fromkeys(merge.sources)])
-        if len(parts) < 2 or not all(part.is_plain for part in parts):
-            raise RefusedError("a merge needs two or more plain statements")
+        if len(parts) < 2 or not all(part.is_plain and len(part.text) <= LONGEST_SHOWN for part in parts):
+            raise RefusedError("a merge needs two or more short, plain statements")
         home, *others = parts
         if any(part.scope != home.scope for part in others):
             raise RefusedError("they stand under headings of different scope")
@@ -179,9 +181,7 @@ class Desk:
         if not limits and target.name == source.name:
             raise RefusedError("the new heading says no more than the old")
         self._check_privacy([part], target.name, approved)
-        is_implied = all(wording.content_words(one) <= wording.content_words(part.text) for one in limits)
-        has_exception = re.search(r"(?i)\b(?:except|unless|outside|other than|but)\b|\bnon-", part.text)
-        if limits and (has_exception or not is_implied) and not approved:
+        if not approved and not all(wording.implies(part.text, limit) for limit in limits):
             self._audited(edited, [part], [arrived[0].identity])
             raise DoubtfulError("the heading may change where it applies")
         self._edit(edited, [part], [arrived[0].identity])

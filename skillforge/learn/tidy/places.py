@@ -16,8 +16,8 @@ class Place:
     is_daily: bool = False
     is_log: bool = False  # the newest comes last, so the last copy is the one to keep
     most_lines: int | None = None
+    most_characters: int | None = None
     most_bytes: int | None = None
-    limited_by: str = ""
 
     def reaches(self, other: "Place") -> bool:
         """Whether everyone who loads the other file loads this one."""
@@ -25,16 +25,19 @@ class Place:
 
     def excess(self, text: str) -> str:
         """Which limit the text passes, if any."""
-        if self.most_lines and len(text.splitlines()) > self.most_lines:
-            return f"the {self.most_lines} lines that {self.limited_by}"
-        if self.most_bytes and len(text.encode("utf-8", "replace")) > self.most_bytes:
-            return f"the {self.most_bytes:,} bytes that {self.limited_by}"
+        for size, most, unit in (
+            (len(text.splitlines()), self.most_lines, "lines"),
+            (len(text), self.most_characters, "characters"),
+            (len(text.encode("utf-8", "replace")), self.most_bytes, "bytes"),
+        ):
+            if most and size > most:
+                return f"the {most:,} {unit} that are sure to be loaded"
         return ""
 
 
 # OpenClaw keeps memory out of group conversations, so it counts as two readers.
 _IN_PRIVATE = frozenset({"openclaw in private"})
-_OPENCLAW = Place(_IN_PRIVATE | {"openclaw"}, most_bytes=20_000, limited_by="OpenClaw loads")
+_OPENCLAW = Place(_IN_PRIVATE | {"openclaw"}, most_characters=20_000)
 _KNOWN = {
     "AGENTS.md": replace(_OPENCLAW, readers=_OPENCLAW.readers | {"codex", "opencode", "pi"}),
     "CLAUDE.md": Place(frozenset({"claude"})),
@@ -42,9 +45,7 @@ _KNOWN = {
     "SOUL.md": _OPENCLAW,
     "IDENTITY.md": replace(_OPENCLAW, subject="agent"),
     "USER.md": replace(_OPENCLAW, subject="user", is_private=True),
-    "MEMORY.md": Place(
-        _IN_PRIVATE, is_private=True, most_lines=200, most_bytes=20_000, limited_by="every host loads"
-    ),
+    "MEMORY.md": Place(_IN_PRIVATE, is_private=True, most_lines=200, most_characters=20_000),
 }
 _NOTE = Place(_IN_PRIVATE, is_private=True, is_daily=True, is_log=True)
 
@@ -63,11 +64,14 @@ def workspace_places(folder: Path, names: Mapping[str, str], texts: Mapping[str,
         for imported in re.findall(r"(?m)^\ufeff?@(?:\./)?(\S+)\s*$", texts.get(names.get(importer, ""), "")):
             if names.get(imported) in texts:
                 share(_KNOWN[importer].readers, names[imported])
+    for name in texts:
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):  # others may link to it too
+            places[name] = replace(places[name], readers=frozenset())
     return places
 
 
 def _place(folder: Path, name: str) -> Place:
     place = _NOTE if DAILY_NOTE.fullmatch(name) else _KNOWN.get(name, Place())
     if name == "MEMORY.md" and folder.name == "memory":  # Claude Code's own, under ~/.claude/projects
-        return replace(place, readers=frozenset({"claude memory"}), most_bytes=25_000)
+        return replace(place, readers=frozenset({"claude memory"}), most_characters=None, most_bytes=25_000)
     return place

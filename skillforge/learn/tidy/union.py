@@ -33,14 +33,6 @@ def united(page: Page, other: Page, other_name: str) -> Page:
     return result
 
 
-def says_the_same(page: Page, other: Page) -> bool:
-    return bool(other.statements) and _outline(other) == _outline(page)
-
-
-def _outline(page: Page) -> list[object]:
-    return [(part.scope, part.identity.key) for part in page.statements]
-
-
 def _content(page: Page) -> set[object]:
     return {gist(part) for part in page.parts if part.level in (0, LEAD_IN)}
 

@@ -11,6 +11,8 @@ from itertools import chain
 
 Claim = tuple[str, ...]
 
+_LONGEST = 4000  # characters; a longer text equals only itself
+
 # Code, quotations and links are single tokens. So is any run of other characters, less closing punctuation.
 _TOKEN = re.compile(
     r"""`[^`]+`|"[^"]+"|“[^”]+”|\[[^\]]*\]\([^)]*\)|(?i:e\.g\.|i\.e\.|etc\.|vs\.)"""
@@ -41,7 +43,7 @@ _GRAMMAR = frozenset(
     re.findall(
         r"\w+",
         """and or of to in on for with by from as at is are be it its this that you your should always do
-        does every use when""",
+        does every when""",
     )
 )
 
@@ -49,6 +51,7 @@ _GRAMMAR = frozenset(
 def _tokens(text: str) -> list[str]:
     """A capital that only starts a sentence is dropped. Any other marks a name."""
     tokens: list[str] = []
+    text = re.sub(r"(?<!\S)(\.+)(?!\S)", r"`\1`", text)  # a folder, not a full stop
     for token in _TOKEN.findall(text.replace("’", "'")):
         if (
             (not tokens or tokens[-1] in ".!?;")
@@ -76,6 +79,8 @@ def _stem(token: str, endings: str = "s") -> str:
 @lru_cache(maxsize=10_000)
 def claims(text: str) -> tuple[Claim, ...]:
     """Each sentence in a standard form, in which word order and every word that matters survive."""
+    if len(text) > _LONGEST:
+        return ((text,),)
     sentences: list[list[str]] = [[]]
     for token in _tokens(text):
         if token in (".", "!", ";"):
@@ -129,6 +134,14 @@ def repeats_a_claim(sources: Sequence[str]) -> bool:
 def content_words(text: str) -> set[str]:
     words = re.findall(r"[^\W_]+", text.casefold())
     return {_stem(word, "s|ing|ed") for word in words if word not in _GRAMMAR and word not in _SMALL_WORDS}
+
+
+def implies(text: str, heading: str) -> bool:
+    """Whether each sentence names the heading's subject itself, so that the heading adds no limit."""
+    subject = content_words(heading)
+    if not subject or re.search(r"(?i)\b(?:except|unless|outside|other than|but)\b|\bnon-", text):
+        return False
+    return all(subject <= content_words(sentence) for sentence in re.split(r"[.;!]\s+", text))
 
 
 def literals(text: str) -> set[str]:
