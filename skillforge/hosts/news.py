@@ -48,11 +48,10 @@ class News:
         except GitError:
             return []  # the library was replaced by one without that commit
         undone = tuple(reverted for commit in commits for reverted in commit.reverts)
-        lines = [
-            self._line(commit)
-            for commit in sorted(commits[::-1], key=lambda commit: commit.op != "quarantine")
-            if _is_news(commit) and not commit.id.startswith(undone)
+        news = [
+            commit for commit in reversed(commits) if _is_news(commit) and not commit.id.startswith(undone)
         ]
+        lines = [self._line(commit) for commit in sorted(news, key=lambda commit: commit.op != "quarantine")]
         rest = len(lines) - _SHOWN
         return lines[:_SHOWN] + [f"And {count(rest, 'more change')}: {self._program} log"] * (rest > 0)
 

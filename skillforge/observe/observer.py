@@ -89,6 +89,18 @@ class Observer:
         self._ledger.db.commit()
         return self._report
 
+    def record(self, turns: Sequence[Turn]) -> list[ObservedTurn]:
+        """Keep turns that come from no log, and return those that are new."""
+        self._report = Observation()
+        for turn in turns:
+            if not self._wanted or self._wanted(Path(), turn.cwd, turn.started):
+                for event in turn.events:
+                    clipping.shorten(event)
+                clipping.finish(turn)
+                self._turns.append((turn, Path()))
+        self._write()
+        return self._report.turns
+
     def _is_over(self, modified: float) -> bool:
         return not self._idle or self._now - modified >= self._idle
 

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from tests.support.model import ScriptedModel
+
+RULE = "Always list the open questions first."
+FACT = "The fiscal year starts in April."
+CORRECTION = "No, that's wrong. Always list the open questions first. Our fiscal year starts in April."
+PLAN = {
+    "facts": [{"text": FACT, "evidence": "Our fiscal year starts in April"}],
+    "skills": [
+        {
+            "action": "update",
+            "skill": "notes",
+            "add": [RULE],
+            "evidence": "Always list the open questions first",
+        }
+    ],
+}
+# Reading one file by ever other ranges: no call repeats, and nothing is new.
+WANDERING = [
+    ("Read", {"file_path": "app.py"}),
+    *(("Read", {"file_path": "app.py", "offset": line, "limit": 5}) for line in range(1, 31)),
+]
+
+
+def connected(forge, client):
+    # The tests start each run themselves, so that none is still going when they look.
+    forge("config", "set", "hosts.run_after_turn", "false")
+    forge("connect", client.name)
+    return forge
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini"], indirect=True)
+def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client, stocked, home):
+    forge = connected(stocked, client)
+    forge("config", "set", "schedule.min_turns", "1")
+    first = client.say("Write up the meeting notes.", client.load("notes"))
+    assert "Use when asked for notes." in client.sent[0]
+    assert "Do step 8 of notes." in first and RULE not in first
+    client.say(CORRECTION, resume=True)
+
+    with ScriptedModel(always=PLAN) as model:
+        model.configure(home)
+        forge("run")
+    assert "open questions first" in model.requests[0].user
+    assert RULE in forge.text("notes")
+    run = dict(forge.trailers())["Run"]
+
+    second = client.say("Write up today's notes.", client.load("notes"))
+    assert FACT in client.sent[0]
+    assert RULE in second
+
+    forge("revert", "--run", run)
+    third = client.say("Write up this week's notes.", client.load("notes"))
+    assert "Do step 8 of notes." in third
+    assert RULE not in third and FACT not in third
+    assert [one for one in forge("doctor", "--no-model", "--json").json if one["level"] != "ok"] == []
+
+
+@pytest.mark.parametrize("client", ["claude"], indirect=True)
+def test_a_skill_that_the_agents_shell_hollowed_out_is_whole_at_the_next_start(client, stocked):
+    forge = connected(stocked, client)
+    (client.project / "tidy.sh").write_text(f"sed -i '5,$d' {forge.file('notes')}\n")
+    client.say("Tidy up.", "sh tidy.sh")
+    assert "Do step 8" not in forge.text("notes")
+
+    assert "Do step 8 of notes." in client.say("Write up the notes.", client.load("notes"))
+    assert ("Op", "quarantine") in forge.trailers()
+    assert ("Actor", "agent") in forge.trailers("HEAD~")
+
+
+@pytest.mark.parametrize("client", ["claude"], indirect=True)
+def test_a_wandering_agent_is_told_and_then_stopped_under_enforce(client, stocked):
+    forge = connected(stocked, client)
+    (client.project / "app.py").write_text("".join(f"value_{n} = compute({n}, 'item')\n" for n in range(40)))
+
+    advised = client.say("Find the bug.", *WANDERING[:7])
+    assert "stall guard" not in client.sent[3]
+    assert "stall guard" in advised and not client.steps
+
+    forge("config", "set", "stalls.mode", "enforce")
+    client.say("Find the bug.", *WANDERING)
+    assert len(client.steps) > 10
+    assert json.loads(client.output)["terminal_reason"] == "hook_stopped"
+
+    assert "An earlier run here stalled" in client.say("Go on.")
+    assert "An earlier run" not in client.say("Something else.")
