@@ -11,7 +11,7 @@ from skillforge.learn.memory import memory_lock
 from skillforge.model import Budget, BudgetError
 from skillforge.model.tokens import estimate_tokens
 from tests.support.library import skill_text, write_files
-from tests.support.model import BAD_ANSWERS, ScriptedModel, fenced
+from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel, fenced
 from tests.support.reflection import CORRECTION, FACT, FISCAL, RULE, create, note, transcript, update
 from tests.support.transcripts import START, Exchange, Shell, neutral
 
@@ -144,7 +144,7 @@ def test_high_scores_go_first_and_five_conversations_at_most(stocked, model, tmp
 
 def test_a_daily_cap_holds_over_300_transcripts_and_the_unread_wait(home, stocked, model, tmp_path):
     stocked("config", "set", "budget.daily_tokens", "20000")
-    stocked("config", "set", "budget.daily_runs", "100")
+    model.always = Reply("{}", usage=(7000, 500))
     for day in range(300):
         output = "line of output\n" * (350_000 if day == 0 else 5)
         exchange = Exchange(f"No, that's wrong, use font {day}.", (Shell("cat big.log", output),))
