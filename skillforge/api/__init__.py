@@ -4,11 +4,9 @@ Each module here adds one group of operations. They import the layers below insi
 a command loads only what it uses.
 """
 
-from skillforge.api.agents import Agents
 from skillforge.api.browsing import Browsing
 from skillforge.api.curating import Curating
 from skillforge.api.doctor import Doctoring
-from skillforge.api.editing import Editing
 from skillforge.api.history import History
 from skillforge.api.holds import Holds
 from skillforge.api.importing import Importing
@@ -19,8 +17,10 @@ from skillforge.api.reflecting import Reflecting
 from skillforge.api.remembering import Remembering
 from skillforge.api.running import Running
 from skillforge.api.serving import Serving
+from skillforge.api.sharing import Sharing
 from skillforge.api.stalling import Stalling
 from skillforge.api.status import Statuses
+from skillforge.api.syncing import Syncing
 from skillforge.api.tidying import Tidying
 from skillforge.api.timers import Timers
 from skillforge.api.workspace import Workspaces
@@ -30,13 +30,13 @@ class Library(
     Doctoring,
     Serving,
     Running,
+    Syncing,
     Tidying,
     Curating,
     Initialising,
     Timers,
     Browsing,
-    Agents,
-    Editing,
+    Sharing,
     History,
     Holds,
     Importing,

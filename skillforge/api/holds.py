@@ -28,6 +28,7 @@ class Disagreement:
 class Hold:
     name: str
     because: str
+    other_side: str  # "upstream", or "other machine" after a sync
     conflicts: list[Disagreement]
     ours: list[FileDiff]  # from the base
     upstream: list[FileDiff]
@@ -52,7 +53,14 @@ class Holds(Core):
             Disagreement(path, why, seen.conflicts(path)) for path, why in seen.merge().conflicts.items()
         ]
         ours, upstream = (diff_folders(seen.base, side) for side in (seen.ours, seen.theirs))
-        return Hold(seen.name, seen.because, conflicts, ours, upstream)
+        return Hold(
+            seen.name,
+            seen.because,
+            "other machine" if seen.conflict else "upstream",
+            conflicts,
+            ours,
+            upstream,
+        )
 
     def resolve(
         self,
@@ -76,7 +84,7 @@ class Holds(Core):
             folder, review, trailers = self._asked(seen)
             manner = "with the model"
         elif how in ("ours", "theirs"):
-            folder, manner = seen.preferring(how), f"in favour of {'ours' if how == 'ours' else 'upstream'}"
+            folder, manner = seen.preferring(how), f"in favour of {how}"
         else:
             raise SkillforgeError(f"'{how}' is not one of ours, theirs and model.")
         commit = self._write(lambda tx: settle(tx, seen, folder, manner, review, trailers), dry_run)

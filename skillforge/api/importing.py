@@ -27,6 +27,7 @@ class Importing(Upstream):
         """
         from skillforge.library.installed import LINKED, read_installed
         from skillforge.library.moving_in import Imported, take_in, vendor_installed
+        from skillforge.library.trust import trust
         from skillforge.library.update import merge_vendor
 
         installed, skipped = read_installed(Path(directory).expanduser(), self._home.root)
@@ -34,6 +35,8 @@ class Importing(Upstream):
         taken = set(self._own_skills()) if self._store.exists() else set()
         if not dry_run:
             self._store.check_writable(self.agent)
+            for item in traced.values():
+                trust(self._home, item.upstream.source)
         _, vendor = self._write_vendor(lambda tx: vendor_installed(tx, list(traced.values()), taken), dry_run)
 
         def build(transaction: Transaction) -> list[Imported]:

@@ -41,7 +41,7 @@ class Reading(Core):
 
         shelf = self._shelf()
         name = shelf.existing(name)
-        skill, folder, record = describe(shelf, name), shelf.folder(name), shelf.record(name)
+        skill, folder = describe(shelf, name), shelf.folder(name)
         commits = Timeline(shelf, name).changes(with_upstream=True)
         patches = [commit for commit in commits[:-1] if commit.op not in ("vendor", "merge", "fork")]
         with open_state(self._home, usage.SCHEMA) as state:
@@ -50,7 +50,7 @@ class Reading(Core):
             **vars(skill),
             path=str(self._home.worktree(self.agent) / "skills" / name),
             source=shelf.base(name).bundles[skill.bundle].source if skill.bundle else None,
-            held_because=record.held_because if record and record.held_at else None,
+            held_because=shelf.held_because(name) or None,
             files=builtins.list(folder),
             problems=problems(name, folder),
             createdAt=iso_time(commits[-1].time),

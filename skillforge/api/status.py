@@ -42,7 +42,7 @@ class Statuses(Reading):
             self.agent,
             str(self._home.worktree(self.agent)),
             {state: states.count(state) for state in ("vendored", "fork", "own")},
-            list(shelf.holds()),
+            sorted({*shelf.holds(), *shelf.tree.children("conflicts")}),
             list(shelf.tree.children("quarantine")),
             shelf.objects.tree(draft.start).changed_paths(draft.tree),
             draft.left_alone,
@@ -57,6 +57,9 @@ class Statuses(Reading):
         for name, record in shelf.holds().items():
             text = f"{name}: {one_line(record.held_because)}"
             notes.append(Note("held", text, f"skillforge resolve {name}", needs_person=not record.declined))
+        for name in shelf.tree.children("conflicts"):
+            text = f"{name}: {shelf.held_because(name)}"
+            notes.append(Note("held", text, f"skillforge resolve {name}", needs_person=True))
         for name in shelf.tree.children("quarantine"):
             hint = f"skillforge restore {name}, or skillforge remove --quarantined {name}"
             notes.append(

@@ -63,6 +63,7 @@ class Upstream(Core):
         """Vendor a source's skills, or only `skills`, and merge them into every agent."""
         from skillforge.library import bundles
         from skillforge.library.shelf import release
+        from skillforge.library.trust import trust
         from skillforge.store.sources import Source
 
         origin = Source.parse(str(source))
@@ -80,6 +81,8 @@ class Upstream(Core):
             bundle = bundles.bundle_name(release(transaction.objects, transaction.head), origin, name)
             return [bundles.add(transaction, bundle, fetched, chosen, renames, own)]
 
+        if not dry_run:
+            trust(self._home, origin)
         return self._take(build, dry_run)
 
     def update(
@@ -139,9 +142,11 @@ class Upstream(Core):
 
     def _fetch_if_changed(self, name: str, record: Bundle, ref: str) -> Fetched | None:
         from skillforge.library import bundles
+        from skillforge.library.trust import check_trusted
         from skillforge.store.sources import Source, current_commit
 
         source = Source.parse(record.source)
+        check_trusted(self._home, name, record, source)
         is_whole = not any(skill.commit for skill in record.skills.values())
         if is_whole and ref == record.ref and current_commit(self._home, source, ref) == record.commit:
             return None

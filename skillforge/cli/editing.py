@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skillforge.api.editing import Done
 
 
-def _report(done: "Done", as_json: bool, dry_run: bool = False) -> None:
+def report_done(done: "Done", as_json: bool, dry_run: bool = False) -> None:
     if as_json:
         print_json(done)
     elif dry_run:
@@ -28,7 +28,7 @@ def _report(done: "Done", as_json: bool, dry_run: bool = False) -> None:
 @json_option
 def new(name: str, description: str, body: str, as_json: bool) -> None:
     """Create a skill of your own."""
-    _report(library().new(name, description, body), as_json)
+    report_done(library().new(name, description, body), as_json)
 
 
 @click.command("import")
@@ -60,7 +60,7 @@ def import_skills(directory: str, source: str | None, dry_run: bool, as_json: bo
 @json_option
 def fork(name: str, as_json: bool) -> None:
     """Fork a vendored skill. Any change to one does this too."""
-    _report(library().fork(name), as_json)
+    report_done(library().fork(name), as_json)
 
 
 @click.command(context_settings=FREE_TEXT)
@@ -73,7 +73,7 @@ def teach(name: str, rule: str, section: str | None, why: str, as_json: bool) ->
     """Add one rule to a skill, as one commit."""
     if rule.startswith("-") and not any(map(str.isspace, rule)):
         raise click.NoSuchOption(rule)
-    _report(library().teach(name, rule, section, why), as_json)
+    report_done(library().teach(name, rule, section, why), as_json)
 
 
 @click.command()
@@ -107,7 +107,7 @@ def edit(
         return replace_once(text, *replace) if replace else editor.edit(file or "SKILL.md", text)
 
     try:
-        _report(library().edit(name, change, file, message), as_json)
+        report_done(library().edit(name, change, file, message), as_json)
     except SkillforgeError as error:
         raise editor.kept(error) from None
 
@@ -118,7 +118,7 @@ def edit(
 @json_option
 def remove(name: str, quarantined: bool, as_json: bool) -> None:
     """Remove a skill; `restore` brings it back."""
-    _report(library().remove(name, quarantined), as_json)
+    report_done(library().remove(name, quarantined), as_json)
 
 
 @click.command()
@@ -128,7 +128,7 @@ def remove(name: str, quarantined: bool, as_json: bool) -> None:
 def restore(name: str, dry_run: bool, as_json: bool) -> None:
     """Bring back a removed skill or a quarantined copy."""
     skills = library()
-    _report(skills.restore(name, dry_run), as_json, dry_run)
+    report_done(skills.restore(name, dry_run), as_json, dry_run)
     if not dry_run and any(skill.name == name and skill.held for skill in skills.list()):
         needs_person()
         click.echo(f"It conflicts with upstream's later changes: see `skillforge resolve {name}`.", err=True)
@@ -139,7 +139,7 @@ def _flag_command(verb: str, summary: str) -> click.Command:
     @skill_argument
     @json_option
     def command(name: str, as_json: bool) -> None:
-        _report(getattr(library(), verb)(name), as_json)
+        report_done(getattr(library(), verb)(name), as_json)
 
     return command
 

@@ -17,6 +17,7 @@ from skillforge.cli import (
     reflecting,
     running,
     setup,
+    sharing,
     skills,
     stalling,
     tidying,
@@ -35,6 +36,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Upstream": [
         *upstream.COMMANDS,
+        *sharing.COMMANDS,
     ],
     "Skills": [
         *skills.COMMANDS,

@@ -126,7 +126,7 @@ def _print_merge(merged: "Merged", dry_run: bool) -> None:
 @click.command()
 @skill_argument
 @click.option("--ours", is_flag=True, help="Where they conflict, keep ours.")
-@click.option("--theirs", is_flag=True, help="Where they conflict, take upstream's.")
+@click.option("--theirs", is_flag=True, help="Where they conflict, take upstream's, or the other machine's.")
 @click.option("--edit", is_flag=True, help="Settle the conflicts in your editor.")
 @click.option("--model", is_flag=True, help="Ask the model to combine conflicting prose.")
 @dry_run_option
@@ -161,11 +161,11 @@ def _print_hold(hold: "Hold") -> None:
     for conflict in hold.conflicts:
         say(f"\n{conflict.path}: {conflict.reason}", bold=True)
         for place in conflict.places:
-            for label, text in (("base", place.base), ("ours", place.ours), ("upstream", place.theirs)):
+            for label, text in (("base", place.base), ("ours", place.ours), (hold.other_side, place.theirs)):
                 say(f"  {label}:", fg="cyan")
                 say("\n".join(f"    {line}" for line in text.splitlines()) or "    (nothing)")
     if not hold.conflicts:
-        say("\nNothing conflicts. Upstream's change is:")
+        say("\nNothing conflicts. Their change is:")
         print_diffs(hold.upstream)
     options = "--ours, --theirs, --edit or --model" if hold.conflicts else "--theirs"
     say(f"\nSettle it with `skillforge resolve {hold.name}` and {options}.")

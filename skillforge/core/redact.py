@@ -10,6 +10,7 @@ MASK = "[redacted]"
 class Secret(NamedTuple):
     kind: str
     value: str
+    is_guess: bool  # known by its place, as after `password =`, and not by its form
 
 
 class _Shape(NamedTuple):
@@ -75,16 +76,16 @@ def _looks_real(value: str, guessed: bool) -> bool:
     return not (_PLACEHOLDER.search(value) if guessed or len(value) < 20 else "xxxxxx" in value.lower())
 
 
-def _matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+def _matches(text: str) -> Iterator[tuple[_Shape, re.Match[str]]]:
     lowered = text.lower()
     for shape in dict.fromkeys([shape for clue, shape in _CLUES if clue in lowered]):
         for match in re.finditer(shape.pattern, text):
             if _looks_real(match[1], shape.guessed):
-                yield shape.kind, match
+                yield shape, match
 
 
 def find_secrets(text: str) -> list[Secret]:
-    return [Secret(kind, match[1]) for kind, match in _matches(text)]
+    return [Secret(shape.kind, match[1], shape.guessed) for shape, match in _matches(text)]
 
 
 def new_secrets(before: str, after: str) -> list[Secret]:

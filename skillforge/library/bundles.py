@@ -16,7 +16,7 @@ from skillforge.library.records import Bundle, Vendored, bundle_path, encode
 from skillforge.library.renames import find_renames
 from skillforge.library.shelf import Release, release, skill_path
 from skillforge.store.message import Message
-from skillforge.store.sources import Source, check_out
+from skillforge.store.sources import Source, check_out_skills
 from skillforge.store.transaction import Transaction
 
 
@@ -46,7 +46,7 @@ class Vendoring:
 
 
 def fetch(home: Home, source: Source, ref: str) -> Fetched:
-    checkout = check_out(home, source, ref)
+    checkout, ref = check_out_skills(home, source, ref)
     if checkout:
         contents = Contents.of_commit(checkout.objects, checkout.commit)
     else:
@@ -68,6 +68,8 @@ def bundle_name(vendor: Release, source: Source, wanted: str | None) -> str:
     known = next((name for name, bundle in vendor.bundles.items() if source.is_same(bundle.source)), None)
     name = checked_name(wanted or known or name_from(source.title), "bundle")
     if name in vendor.bundles and not source.is_same(vendor.bundles[name].source):
+        if wanted and Source.parse(vendor.bundles[name].source).is_missing:
+            return name  # a folder that has moved, or that is elsewhere on this machine
         if wanted or "/" not in source.address.strip("/"):
             raise SkillforgeError(
                 f"The bundle '{name}' already comes from {vendor.bundles[name].source}.",
@@ -229,14 +231,20 @@ class _Import:
         skills = dict(sorted(self.skills.items()))
         left_out = sorted(set(self.left_out))
         bundle = Bundle(
-            fetched.source.address, fetched.ref, fetched.commit, self.bundle.chosen_only, left_out, skills
+            fetched.source.address,
+            fetched.ref,
+            fetched.commit,
+            self.bundle.updated,
+            self.bundle.chosen_only,
+            left_out,
+            skills,
         )
         removed = [name for name in self.bundle.skills if name not in skills]
         self.report.changed = sorted([*self.folders, *removed])
         if not self.report.changed and (before is None or bundle == before):
             return
         changes: Changes = {skill_path(name): self.folders.get(name) for name in self.report.changed}
-        changes[bundle_path(self.name)] = encode(bundle)
+        changes[bundle_path(self.name)] = encode(replace(bundle, updated=float(self.transaction.clock())))
         version = " ".join(filter(None, (fetched.ref, fetched.commit[:7]))) or "its folder's present state"
         subject = (
             f"Update {self.name} to {version}"

@@ -33,13 +33,13 @@ def describe(shelf: "Shelf", name: str, description: str | None = None) -> Skill
         from skillforge.skill.header import read_header
 
         description = read_header(shelf.text(name)).text("description")
-    state, record, entry = shelf.state(name), shelf.record(name), shelf.entry(name)
+    state, entry = shelf.state(name), shelf.entry(name)
     return Skill(
         name,
         description,
         state,
         None if state == "own" else shelf.base(name).bundle_of(name),
-        bool(record and record.held_at),
+        bool(shelf.held_because(name)),
         shelf.is_quarantined(name),
         shelf.is_pinned(name),
         shelf.is_disabled(name),

@@ -12,10 +12,9 @@ from skillforge.core.paths import is_name, name_from
 from skillforge.library.contents import Contents
 from skillforge.skill.header import read_header
 from skillforge.skill.layout import main_file
+from skillforge.store.setup import FORMAT_FILE
 
-_SAMPLE_FOLDER = re.compile(
-    r"_*(tests?|fixtures?|test-?data|test-?fixtures|evals?|node_modules|quarantine)_*"
-)
+_SAMPLE_FOLDER = re.compile(r"_*(tests?|fixtures?|test-?data|test-?fixtures|evals?|node_modules)_*")
 _SAMPLE_INSIDE_A_SKILL = re.compile(r"assets|templates?|examples?|samples?")
 _TRANSLATION = re.compile(r"docs?|i18n|locales?|translations?|[a-z]{2}([-_][A-Za-z]{2,4})?")
 
@@ -37,9 +36,12 @@ class Discovery:
 def discover(contents: Contents, title: str) -> Discovery:
     """`title` names a skill at the root that does not name itself."""
     mains: dict[str, str] = {}
+    is_library = FORMAT_FILE in contents.nodes  # a team's, in which only the served skills count
     for path in sorted(contents.nodes):
         folder, name = posixpath.split(path)
-        if main_file([name]):
+        above, own = posixpath.split(folder)
+        is_served = above == "skills" and f"disabled/{own}" not in contents.nodes
+        if main_file([name]) and (is_served or not is_library):
             mains.setdefault(folder, path)
 
     discovery = Discovery()
@@ -52,7 +54,7 @@ def discover(contents: Contents, title: str) -> Discovery:
                 f"or is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
             )
             continue
-        declared = read_header(file.text).text("name")
+        declared = "" if is_library else read_header(file.text).text("name")
         name = name_from(declared) or name_from(posixpath.basename(folder) or title)
         if re.search(r"^\.+$|\.\.[/\\]|^[/\\]", declared) or not is_name(name):
             discovery.refused[folder] = f"'{declared or name}' is not a valid skill name"

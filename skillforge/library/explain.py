@@ -12,7 +12,7 @@ from skillforge.skill.layout import main_file
 from skillforge.store.message import Commit
 
 # These move or bring back a line, and the commit that first wrote it says more.
-_SECOND_HAND = ("revert", "quarantine", "merge")
+SECOND_HAND = ("revert", "quarantine", "merge")
 _MOST_LINES = 10
 
 
@@ -93,7 +93,7 @@ def _author(timeline: Timeline, commits: list[Commit], line: str) -> Commit:
     adders = (c for c in commits if c.parents and occurrences(c.id) > occurrences(c.parents[0]))
     fallback = None
     for commit in adders:
-        if commit.op not in _SECOND_HAND:
+        if commit.op not in SECOND_HAND:
             return commit
         fallback = commit
     return fallback or commits[-1]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Changes = dict[str, "File | Folder | Entry | None"]
 
 # Folders whose entries are named after a skill, and so must follow it when it is renamed.
-COMPANIONS = ("pinned", "disabled", "quarantine")
+COMPANIONS = ("pinned", "disabled", "quarantine", "conflicts")
 
 
 def fork(transaction: Transaction, name: str, actor: str = HUMAN, run: str = "") -> str:
@@ -82,7 +82,9 @@ def renaming(shelf: Shelf, old: str, new: str) -> Changes:
 
 
 def removal(name: str) -> Changes:
-    return dict.fromkeys((skill_path(name), fork_path(name), f"pinned/{name}", f"disabled/{name}"))
+    return dict.fromkeys(
+        (skill_path(name), fork_path(name), f"pinned/{name}", f"disabled/{name}", f"conflicts/{name}")
+    )
 
 
 def merge_versions(

@@ -53,7 +53,11 @@ def vendor_installed(transaction: Transaction, traced: list[Traced], taken: set[
         added = {item.skill.name: Vendored(item.version.path, commit=item.version.commit) for item in new}
         changes: Changes = {skill_path(item.skill.name): item.version.folder for item in new}
         changes[bundle_path(name)] = encode(
-            replace(bundle, skills=dict(sorted((bundle.skills | added).items())))
+            replace(
+                bundle,
+                skills=dict(sorted((bundle.skills | added).items())),
+                updated=float(transaction.clock()),
+            )
         )
         why = [
             f"From {upstream.source.address}.",

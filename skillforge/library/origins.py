@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import lru_cache
 
-from skillforge.library.explain import _SECOND_HAND, Origin
+from skillforge.library.explain import SECOND_HAND, Origin
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.library.timeline import Timeline
 from skillforge.skill.edit import without_marker
@@ -25,7 +25,7 @@ def origins(shelf: Shelf, name: str, path: str) -> list[Origin]:
         after, before = counts(commit.id), counts(commit.parents[0])
         for words in after - before:
             for copy in range(before[words], after[words]):
-                if (words, copy) not in authors or authors[words, copy].op in _SECOND_HAND:
+                if (words, copy) not in authors or authors[words, copy].op in SECOND_HAND:
                     authors[words, copy] = commit
 
     found: list[Origin] = []

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from skillforge.library import forks
 from skillforge.library.forks import Changes
-from skillforge.library.records import fork_path
 from skillforge.library.revert import declining, is_update, touched_skills
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.library.update import Policy, merge_vendor
@@ -19,7 +18,7 @@ def reconcile(transaction: Transaction, policy: Callable[[], Policy]) -> None:
         if len(commit.parents) > 1 and is_update(shelf, commit):
             _retry_held(transaction, commit, policy())
         for target in filter(None, map(shelf.objects.resolve, commit.reverts)):
-            _follow_revert(transaction, shelf.objects.commit(target))
+            _follow_revert(transaction, commit, shelf.objects.commit(target))
 
 
 def _plain_commits(transaction: Transaction) -> list[Commit]:
@@ -31,14 +30,14 @@ def _plain_commits(transaction: Transaction) -> list[Commit]:
     return commits
 
 
-def _follow_revert(transaction: Transaction, target: Commit) -> None:
+def _follow_revert(transaction: Transaction, revert: Commit, target: Commit) -> None:
     shelf = Shelf.of(transaction)
     update, is_undone = target, True
     while update.reverts and (earlier := shelf.objects.resolve(update.reverts[0])):
         update, is_undone = shelf.objects.commit(earlier), not is_undone
     if not update.parents or not is_update(shelf, update):
         return
-    holds = declining(shelf, update)
+    holds = declining(shelf, update, shelf.at(revert.id).merged)
     if is_undone:
         subject, why = "Hold the skills of a reverted update", "The next release brings its changes again."
     else:
@@ -55,15 +54,14 @@ def _retry_held(transaction: Transaction, merge: Commit, policy: Policy) -> None
     """Git merged each held skill from the wrong base, and so skipped the changes that it is held for."""
     shelf = Shelf.of(transaction)
     before, after = shelf.at(merge.parents[0]), shelf.at(merge.id)
-    held = [name for name in before.holds() if name in shelf.holds()]
+    held = list(shelf.holds())
     changes: Changes = {}
     for name in held:
-        successor = after.merged.successor(name, before.base(name))
+        successor = after.merged.successor(name, shelf.base(name))
         now = successor if not before.entry(successor) and not shelf.entry(name) else name
         undo = forks.merge_versions(after.folder(now), shelf.folder(now), before.folder(name), [])
         if undo.clean:
             changes |= {skill_path(now): None, skill_path(name): undo.files}
-            changes[fork_path(name)] = before.tree.file(fork_path(name))
     if transaction.changes_anything(changes):
         why = f"git merged them in {merge.id[:10]} as if they had every earlier update."
         transaction.commit(

@@ -30,6 +30,7 @@ class Bundle:
     source: str = ""
     ref: str = ""
     commit: str = ""  # empty for a plain folder
+    updated: float = 0.0  # seconds since the epoch; in a sync, the later bundle wins
     chosen_only: bool = False  # skills that upstream adds are not taken
     left_out: list[str] = field(default_factory=list)  # upstream names that were taken here
     skills: dict[str, Vendored] = field(default_factory=dict)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import Folder
 from skillforge.library import forks, skills
+from skillforge.library.picking import preferring
 from skillforge.library.records import fork_path
-from skillforge.library.shelf import Shelf, skill_path
+from skillforge.library.shelf import DISPUTED, Shelf, skill_path
 from skillforge.merge import Conflict, FolderMerge, Resolver, merge_text
 from skillforge.skill.relocate import relocate
 from skillforge.store.message import Message
@@ -21,6 +22,7 @@ class Held:
     base: Folder
     ours: Folder
     theirs: Folder
+    conflict: str = ""  # its folder under conflicts/, when `theirs` is another machine's and not upstream's
 
     def merge(self, resolver: Resolver | None = None) -> FolderMerge:
         return forks.merge_versions(self.base, self.ours, self.theirs, [], resolver)
@@ -34,21 +36,13 @@ class Held:
 
     def preferring(self, side: str) -> Folder:
         """Everything that merges, and `ours` or `theirs` wherever the two conflict."""
-        merge = self.merge()
-        winner, files = self.ours if side == "ours" else self.theirs, dict(merge.files)
-        if not self.base:
-            return winner  # two unrelated skills of one name
-        for path in merge.conflicts:
-            if path in merge.marked:
-                files[path] = merge.marked[path]._replace(data=_pick(merge.marked[path].data, side))
-            elif path in winner:
-                files[path] = winner[path]
-            else:
-                files.pop(path, None)
-        return files
+        winner = self.ours if side == "ours" else self.theirs
+        return preferring(self.merge(), winner, side) if self.base else winner  # else two unrelated skills
 
 
 def held(shelf: Shelf, name: str) -> Held:
+    for conflict in shelf.tree.children(f"conflicts/{name}"):
+        return _disputed(shelf, name, f"conflicts/{name}/{conflict}")
     record = shelf.record(name)
     if record is None or not record.held_at:
         shelf.existing(name)
@@ -58,6 +52,13 @@ def held(shelf: Shelf, name: str) -> Held:
     paths = base.about(name).path, shelf.merged.about(successor).path
     sides = base.folder(name), shelf.folder(name), shelf.merged.folder(successor)
     return Held(name, successor, record.held_because, *(relocate(side, *paths) for side in sides))
+
+
+def _disputed(shelf: Shelf, name: str, conflict: str) -> Held:
+    ours = shelf.folder(name)
+    base, theirs = (shelf.tree.folder(f"{conflict}/{side}") for side in ("base", "theirs"))
+    agreed = {path: file for path, file in ours.items() if path not in base and path not in theirs}
+    return Held(name, name, DISPUTED, agreed | base, ours, agreed | theirs, conflict)
 
 
 def settle(
@@ -79,7 +80,10 @@ def settle(
             f"Copy yours to another name, `skillforge remove {new}`, then resolve {name} again.",
         )
     changes = forks.renaming(shelf, name, new)
-    if folder == seen.theirs:
+    if seen.conflict:
+        skills.check_files(name, _known_files(seen, folder), folder)
+        changes = {skill_path(name): folder, seen.conflict: None}
+    elif folder == seen.theirs:
         changes |= {skill_path(new): upstream.entry(new), fork_path(new): None}
     else:
         skills.check_files(name, _known_files(seen, folder), folder)
@@ -98,20 +102,3 @@ def _known_files(seen: Held, folder: Folder) -> Folder:
         )
         for path, file in folder.items()
     }
-
-
-def _pick(marked: bytes, side: str) -> bytes:
-    kept, within = [], ""
-    for line in marked.splitlines(keepends=True):
-        mark = line.rstrip()
-        if mark == b"<<<<<<< ours":
-            within = "ours"
-        elif within == "ours" and mark == b"||||||| base":
-            within = "base"
-        elif within in ("ours", "base") and mark == b"=======":
-            within = "theirs"
-        elif within == "theirs" and mark == b">>>>>>> theirs":
-            within = ""
-        elif within in ("", side):
-            kept.append(line)
-    return b"".join(kept)

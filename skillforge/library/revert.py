@@ -8,7 +8,7 @@ from skillforge.core.files import Folder
 from skillforge.library import forks
 from skillforge.library.forks import Changes
 from skillforge.library.records import ABSENT, fork_path
-from skillforge.library.shelf import Shelf, skill_path
+from skillforge.library.shelf import Release, Shelf, skill_path
 from skillforge.merge import merge_folders
 from skillforge.store.history import log
 from skillforge.store.message import Commit, Message
@@ -119,7 +119,7 @@ def undoing(shelf: Shelf, commit: Commit) -> tuple[Changes, list[str], list[str]
         review += [f"{restored}/{place}" for place in merge.review]
         skills.append(restored)
     if is_update(shelf, commit):
-        changes |= declining(shelf, commit)
+        changes |= declining(shelf, commit, shelf.merged)
     return changes, skills or commit.skills, review
 
 
@@ -146,7 +146,7 @@ def is_update(shelf: Shelf, commit: Commit) -> bool:
     return shelf.objects.is_ancestor(commit.parents[1], shelf.vendor)
 
 
-def declining(shelf: Shelf, update: Commit) -> Changes:
+def declining(shelf: Shelf, update: Commit, refused: Release) -> Changes:
     """Hold each skill of a reverted update at its old base. Git would count it as merged for good."""
     after, before = shelf.at(update.id), shelf.at(update.parents[0])
     changes: Changes = {}
@@ -156,10 +156,10 @@ def declining(shelf: Shelf, update: Commit) -> Changes:
         is_new_bundle = bundle not in before.merged.bundles
         if after.base(name).commit == base.commit or is_new_bundle or bundle not in shelf.merged.bundles:
             continue
-        refused = shelf.merged.entry(shelf.merged.successor(old_name, base))
+        version = refused.entry(refused.successor(old_name, base))
         because = f"the update {update.id[:10]} was reverted"
         holder = shelf if shelf.record(old_name) else before
-        record = forks.held_record(holder, old_name, base, because, refused.id if refused else ABSENT)
+        record = forks.held_record(holder, old_name, base, because, version.id if version else ABSENT)
         changes[fork_path(old_name)] = record
     return changes
 

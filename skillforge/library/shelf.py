@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from skillforge.store.objects import Entry, Objects, Tree
 
 State = Literal["vendored", "fork", "own"]
+DISPUTED = "two machines changed it in conflicting ways"
 
 
 def skill_path(name: str) -> str:
@@ -149,6 +150,13 @@ class Shelf:
     def aliases(self, name: str) -> list[str]:
         """The skill's name, then those that it had before upstream renamed it."""
         return [name, *reversed(self.base(name).about(name).formerly)]
+
+    def held_because(self, name: str) -> str:
+        """Empty unless a conflict with upstream, or with another machine, waits for `resolve`."""
+        if self.tree.entry(f"conflicts/{name}"):
+            return DISPUTED
+        record = self.record(name)
+        return (record.held_because or "it conflicts with upstream") if record and record.held_at else ""
 
     def is_pinned(self, name: str) -> bool:
         return self.tree.entry(f"pinned/{name}") is not None

@@ -1,6 +1,7 @@
 """Search history with the git program, which has the indexes that make it quick."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skillforge.store.git import git
@@ -57,3 +58,21 @@ def paths_ever(repository: Path, commit: str, file_name: str) -> list[str]:
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )
     return sorted(set(filter(None, listing.split("\0"))))
+
+
+def merge_bases(repository: Path, one: str, other: str) -> list[str]:
+    return git(repository, "merge-base", "--all", one, other).split()
+
+
+def count_commits(repository: Path, tips: Iterable[str], without: Iterable[str]) -> int:
+    revisions = [*tips, *(f"^{commit}" for commit in without)]
+    return int(
+        git(repository, "rev-list", "--count", "--stdin", stdin="".join(f"{one}\n" for one in revisions))
+    )
+
+
+def format_patch(repository: Path, commit: str) -> str:
+    """One commit as `git am` takes it, whatever the user's settings for patches."""
+    plain = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    options = ("--stdout", "--binary", "--zero-commit", "--no-signature")
+    return git(repository, "format-patch", *options, "-1", commit, env=plain)

@@ -41,14 +41,13 @@ def create_repository(home: Home) -> None:
     tree = objects.empty_tree().with_changes({FORMAT_FILE: _ROOT_FILE})
     root = objects.write_commit(tree, [], _ROOT_MESSAGE, _ROOT_TIME, COMMITTER)
     write_atomically(unfinished / "refs/heads/vendor", f"{root}\n".encode())
-    configure(unfinished)
     unfinished.replace(home.repository)
 
 
 def configure(repository: Path) -> None:
     """Cheap when nothing has changed. It follows skillforge to wherever it is now installed."""
     wanted = {
-        "skillforge.config": _settings().encode("utf-8", "surrogateescape"),
+        "skillforge.config": _settings(repository).encode("utf-8", "surrogateescape"),
         "info/attributes": _ATTRIBUTES.encode(),
     }
     wanted |= {f"hooks/{hook.name}": hook.read_bytes() for hook in (shipped("hooks") / "git").iterdir()}
@@ -62,7 +61,7 @@ def configure(repository: Path) -> None:
             path.chmod(0o755)
 
 
-def _settings() -> str:
+def _settings(repository: Path) -> str:
     python = f"{shlex.quote(sys.executable)} -P".replace("%", "%%")
     # Without the fallback, a missing driver leaves our text and no markers: upstream's change is lost.
     driver = (
@@ -76,7 +75,7 @@ def _settings() -> str:
 \tautocrlf = false
 \tfsmonitor = false
 \tsplitIndex = false
-\thooksPath = ../../library.git/hooks
+\thooksPath = {_quoted(str(repository / "hooks"))}
 [merge "skillforge"]
 \tname = Markdown-aware merge
 \tdriver = {_quoted(driver)}

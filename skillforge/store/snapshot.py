@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skillforge.store.objects import Tree
 
 # What an agent's branch holds beside `bundles/` and `skillforge.toml`, which belong to `vendor`.
-FOLDERS = ("skills", "forks", "quarantine", "memory", "workspace", "pinned", "disabled")
+FOLDERS = ("skills", "forks", "quarantine", "conflicts", "memory", "workspace", "pinned", "disabled")
 
 
 class Edits(NamedTuple):

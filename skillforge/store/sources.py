@@ -12,6 +12,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.redact import MASK
 from skillforge.store.git import GitError, git
+from skillforge.store.setup import FORMAT_FILE
 
 if TYPE_CHECKING:
     from skillforge.store.objects import Objects
@@ -27,6 +28,10 @@ NETWORK_ENV = {
 _SHORTHAND = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
 _SCP_STYLE = re.compile(r"(?:[\w.-]+@)?\w[\w.-]+:(?!:|//).+")
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
+
+
+class _NoDefaultBranchError(SkillforgeError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,10 @@ class Source:
     @property
     def folder(self) -> Path | None:
         return Path(self.address) if self.address.startswith("/") else None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.folder is not None and not self.folder.exists()
 
     @property
     def title(self) -> str:
@@ -108,7 +117,7 @@ def current_commit(home: Home, source: Source, ref: str) -> str | None:
     try:
         listing = source.run(home.root, ["ls-remote"], *wanted)
     except GitError as error:
-        raise _unreachable(source, error) from None
+        raise unreachable(source, error) from None
     tips = {name: commit for commit, name in map(str.split, listing.splitlines())}
     names = (ref or "HEAD", f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}")
     return next((tips[name] for name in names if name in tips), None)
@@ -136,6 +145,34 @@ def check_out(home: Home, source: Source, ref: str, with_history: bool = False) 
     if commit is None and (ref or not source.folder):
         raise _no_such_ref(source, ref)
     return Checkout(objects, commit) if commit else None
+
+
+def check_out_skills(home: Home, source: Source, ref: str) -> tuple[Checkout | None, str]:
+    """Also returns the ref. A skillforge library has its skills on an agent's branch, not its default one."""
+    try:
+        checkout = check_out(home, source, ref)
+    except _NoDefaultBranchError:
+        if ref := _agent_branch(home, source):
+            return check_out(home, source, ref), ref
+        raise
+    if checkout:
+        may_be_library = checkout.objects.tree(checkout.commit).entry(FORMAT_FILE) is not None
+    else:
+        may_be_library = source.folder is not None and _is_repository(source.folder)
+    if not ref and may_be_library and (ref := _agent_branch(home, source)):
+        return check_out(home, source, ref), ref
+    return checkout, ref
+
+
+def _agent_branch(home: Home, source: Source) -> str:
+    listing = source.run(source.folder or home.root, ["ls-remote", "--heads"])
+    branches = [line.partition("refs/heads/")[2] for line in listing.splitlines()]
+    agents = [name for name in branches if name.startswith("agent/")] if "vendor" in branches else []
+    if len(agents) > 1 and "agent/default" not in agents:
+        raise SkillforgeError(
+            f"{source.address} is a library with several agents.", f"Choose one: --ref {agents[0]}"
+        )
+    return "agent/default" if len(agents) > 1 else "".join(agents)
 
 
 def _fetch(home: Home, source: Source, ref: str, with_history: bool) -> tuple[Path, str]:
@@ -166,7 +203,7 @@ def _fetch(home: Home, source: Source, ref: str, with_history: bool) -> tuple[Pa
                 target = ref or "refs/wanted/HEAD"
         except GitError as error:
             missing = "couldn't find remote ref" in error.stderr
-            raise (_no_such_ref(source, ref) if missing else _unreachable(source, error)) from None
+            raise (_no_such_ref(source, ref) if missing else unreachable(source, error)) from None
     return mirror, target
 
 
@@ -176,11 +213,11 @@ def _is_repository(folder: Path) -> bool:
 
 def _no_such_ref(source: Source, ref: str) -> SkillforgeError:
     if not ref:
-        return SkillforgeError(f"{source.address} has no default branch.", "Name a branch with --ref.")
+        return _NoDefaultBranchError(f"{source.address} has no default branch.", "Name a branch with --ref.")
     return SkillforgeError(f"{source.address} has no branch, tag or commit '{ref}'.")
 
 
-def _unreachable(source: Source, error: GitError) -> SkillforgeError:
+def unreachable(source: Source, error: GitError) -> SkillforgeError:
     return SkillforgeError(
         f"Cannot reach {source.address}: {error.cause}.",
         "Check that `git ls-remote` works with that address.",

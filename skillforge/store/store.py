@@ -78,6 +78,10 @@ class Store:
         check_format(self.objects.tree(tip), "This library")
         return tip
 
+    def root(self) -> str:
+        """The commit with which every library starts."""
+        return git(self.home.repository, "rev-list", "--max-parents=0", self.vendor()).split()[0]
+
     def worktree(self, agent: str) -> Worktree:
         return Worktree(self.home, agent)
 

@@ -1,6 +1,6 @@
 """Every configuration key, in one module for each area of the product."""
 
-from skillforge.core.settings import hosts, library, model, observe, reflection, schedule, stalls, tidy
+from skillforge.core.settings import hosts, library, model, observe, reflection, schedule, stalls, sync, tidy
 
 SETTINGS = {
     setting.key: setting
@@ -12,6 +12,7 @@ SETTINGS = {
         *reflection.SETTINGS,
         *schedule.SETTINGS,
         *stalls.SETTINGS,
+        *sync.SETTINGS,
         *tidy.SETTINGS,
     )
 }

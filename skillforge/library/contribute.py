@@ -1,0 +1,120 @@
+"""Turn a fork's lessons into patches for upstream: its layout, its paths, and nothing of ours."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File, Folder
+from skillforge.core.paths import name_from
+from skillforge.library import forks
+from skillforge.library.revert import find_commit, undone
+from skillforge.library.shelf import Shelf
+from skillforge.library.timeline import Timeline
+from skillforge.skill.layout import is_markdown
+from skillforge.skill.relocate import relocate, relocate_text
+from skillforge.store.history import format_patch
+from skillforge.store.message import Commit
+
+_NOT_LESSONS = ("merge", "fork", "revert", "quarantine", "remove")
+
+
+@dataclass(frozen=True)
+class Patch:
+    file_name: str
+    commit: str  # the lesson
+    subject: str
+    text: str
+
+
+def contribute(shelf: Shelf, name: str, revisions: Sequence[str], now: float) -> list[Patch]:
+    """One patch for each lesson, oldest first, on the upstream version that was last merged."""
+    if shelf.state(name) == "own":
+        raise SkillforgeError(f"{name} is your own skill, so it has no upstream.")
+    if name in shelf.holds():
+        raise SkillforgeError(
+            f"{name} is held, so its patches would not apply.", f"`skillforge resolve {name}`."
+        )
+    timeline, gone = Timeline(shelf, name), undone(shelf)
+    lessons = [
+        one for one in reversed(timeline.changes()) if one.op not in _NOT_LESSONS and one.id not in gone
+    ]
+    wanted = {find_commit(shelf, revision).id for revision in revisions}
+    if strange := wanted - {lesson.id for lesson in lessons}:
+        raise SkillforgeError(
+            f"{min(strange)[:10]} is not a lesson of {name}.", f"See `skillforge log {name}`."
+        )
+
+    upstream, place = shelf.merged.folder(name), shelf.merged.about(name).path
+    chosen = [lesson for lesson in lessons if not wanted or lesson.id in wanted]
+    objects, previous = shelf.objects, upstream
+    patches: list[Patch] = []
+    for lesson, folder in _stages(timeline, chosen, shelf.folder(name), relocate(upstream, place), place):
+        folder = _with_upstream_paths(folder, upstream, place)
+        if folder != previous:
+            subject = _subject(lesson, name)
+            parents: list[str] = []
+            for stage in (previous, folder):
+                files = {posixpath.join(place, path): file for path, file in stage.items()}
+                parents = [
+                    objects.write_commit(objects.empty_tree().with_changes(files), parents, subject, now)
+                ]
+            file_name = f"{len(patches) + 1:04}-{name_from(subject.lower() + ' ')[:50].rstrip('-')}.patch"
+            patches.append(Patch(file_name, lesson.id, subject, format_patch(objects.path, parents[0])))
+        previous = folder
+    if not patches:
+        raise SkillforgeError(f"{name} has no lesson that upstream lacks.")
+    return patches
+
+
+def _stages(
+    timeline: Timeline, chosen: list[Commit], current: Folder, original: Folder, place: str
+) -> list[tuple[Commit, Folder]]:
+    """Upstream's version after each lesson. Peeling them off the fork finds where each stands today."""
+    peeled, rest = [], relocate(current, place)
+    for lesson in reversed(chosen):
+        after, before = timeline.folder_at(lesson.id), timeline.folder_at(lesson.parents[0])
+        undo = forks.merge_versions(after, rest, before, [place], reverting=True)
+        if not undo.clean:
+            raise _entangled(lesson)
+        peeled.append((lesson, rest))
+        rest = undo.files
+    stages = []
+    for lesson, folder in reversed(peeled):
+        # What is left after peeling is the other lessons, which this takes out again.
+        merge = forks.merge_versions(rest, folder, original, [], reverting=True)
+        if not merge.clean:
+            raise _entangled(lesson)
+        stages.append((lesson, merge.files))
+    return stages
+
+
+def _entangled(lesson: Commit) -> SkillforgeError:
+    return SkillforgeError(
+        f'{lesson.id[:10]} ("{lesson.subject}") cannot be told apart from other changes to the same words.',
+        "Choose those too, or leave this one out, with --commit.",
+    )
+
+
+def _with_upstream_paths(folder: Folder, upstream: Folder, place: str) -> Folder:
+    """Undo the fork's rewriting of references: whole lines exactly, and edited lines word by word."""
+    restored = dict(folder)
+    for path, file in folder.items():
+        if is_markdown(path) and path in upstream:
+            lines = {relocate_text(line, place): line for line in upstream[path].text.split("\n")}
+            words = {relocate_text(word, place): word for word in upstream[path].text.split()}
+            text = "\n".join(
+                lines[line]
+                if line in lines
+                else "".join(words.get(word, word) for word in re.split(r"(\s+)", line))
+                for line in file.text.split("\n")
+            )
+            restored[path] = File.of(text, file.mode)
+    return restored
+
+
+def _subject(lesson: Commit, name: str) -> str:
+    if lesson.op == "snapshot" or lesson.subject.startswith("Import local edits"):
+        return f"Improve {name}"
+    return re.sub(r"^Teach (\S+?)(?::| to) ", r"\1: ", lesson.subject)

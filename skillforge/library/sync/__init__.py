@@ -1,0 +1,1 @@
+"""Join this library with another machine's."""

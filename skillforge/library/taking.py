@@ -1,0 +1,59 @@
+"""Take one lesson, or one skill, from another agent's branch."""
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
+from skillforge.library import forks, skills
+from skillforge.library.proposed import Proposed
+from skillforge.library.revert import find_commit, is_update
+from skillforge.library.shelf import Shelf
+from skillforge.store.history import merge_bases
+from skillforge.store.message import Message
+from skillforge.store.transaction import Transaction
+
+
+def take_lesson(transaction: Transaction, other: Shelf, agent: str, revision: str) -> str:
+    commit = find_commit(other, revision)
+    if len(commit.parents) > 1 or is_update(other, commit) or commit.op == "vendor":
+        raise SkillforgeError(f"{commit.id[:10]} is a merge or an update, not a lesson.")
+    change = Proposed(other.at(commit.parents[0]), other.at(commit.id))
+    if any(path.startswith("workspace/") for path in change.paths) or change.fault():
+        raise SkillforgeError(f"{commit.id[:10]} is not a change to skills or memory.")
+    trailers = {key: value for key, value in commit.trailers.items() if key in ("Evidence", "Model")}
+    why = f"Taken from the agent {agent}, where it is {commit.id[:10]}, by {commit.actor}."
+    return change.apply(
+        transaction, Message(commit.subject, "edit", why=why, quote=commit.quote, trailers=trailers)
+    )
+
+
+def take_skill(transaction: Transaction, other: Shelf, agent: str, name: str) -> str:
+    """Copy the skill, or merge the other agent's changes into ours."""
+    shelf, theirs = Shelf.of(transaction), other.folder(name)
+    why = f"As the agent {agent} has it at {other.commit[:10]}."
+    if not shelf.has(name):
+        return skills.create(
+            transaction, name, theirs, Message(f"Take {name} from {agent}", "create", why=why)
+        )
+    paths = [side.base(name).about(name).path for side in (shelf, other)]
+    merge = forks.merge_versions(_common_version(shelf, other, name), shelf.folder(name), theirs, paths)
+    if not merge.clean:
+        raise SkillforgeError(
+            f"The two agents' versions of {name} conflict ({forks.describe_conflicts(merge)}).",
+            f"Take single lessons: `skillforge --agent {agent} log {name}` lists them.",
+        )
+    if merge.files == shelf.folder(name) or not forks.differs_from_original(other, name, theirs):
+        raise SkillforgeError(f"{agent} has no change to {name} that this agent lacks.")
+    return skills.write(
+        transaction, name, merge.files, Message(f"Take {agent}'s changes to {name}", "edit", why=why)
+    )
+
+
+def _common_version(shelf: Shelf, other: Shelf, name: str) -> Folder:
+    """Upstream's version, or else the one that either agent last took from the other, or began with."""
+    from skillforge.library.timeline import Timeline
+
+    if other.state(name) != "own":
+        return other.base(name).folder(name)
+    ours, theirs = (Timeline(side, name) for side in (shelf, other))
+    had = {shelf.at(commit.id).entry(name) for commit in ours.changes()}
+    shared = (commit.id for commit in theirs.changes() if other.at(commit.id).entry(name) in had)
+    return theirs.folder_at(next(shared, merge_bases(shelf.objects.path, shelf.commit, other.commit)[0]))

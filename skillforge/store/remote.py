@@ -1,0 +1,93 @@
+"""The git remote that a library syncs with. Only branches' ids are kept of it, in `sync.json`."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import write_atomically
+from skillforge.core.home import Home
+from skillforge.store.git import GitError
+from skillforge.store.sources import Source, unreachable
+
+Tips = dict[str, str]  # commit ids by branch name
+
+_RACES = (
+    "(fetch first)",
+    "(non-fast-forward)",
+    "cannot lock ref",
+    "failed to update ref",
+    "incorrect old value",
+)
+
+
+class RejectedError(SkillforgeError):
+    """Another machine pushed first."""
+
+
+@dataclass
+class Seen:
+    """The remote at the last sync."""
+
+    address: str = ""
+    tips: Tips = field(default_factory=dict)
+    has_pushed: bool = False
+    allowed: list[str] = field(default_factory=list)  # commits that may leave although they hold a secret
+
+    @classmethod
+    def load(cls, home: Home, address: str) -> "Seen":
+        try:
+            seen = cls(**json.loads((home.root / "sync.json").read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return cls(address)
+        return seen if seen.address == address else cls(address)
+
+    def save(self, home: Home) -> None:
+        write_atomically(home.root / "sync.json", json.dumps(asdict(self)).encode())
+
+
+class Remote:
+    def __init__(self, home: Home, source: Source) -> None:
+        self._home, self._source = home, source
+
+    def tips(self) -> Tips:
+        self._home.create()
+        try:
+            listing = self._source.run(self._home.root, ["ls-remote", "--heads"])
+        except GitError as error:
+            raise unreachable(self._source, error) from None
+        return {ref.removeprefix("refs/heads/"): tip for tip, ref in map(str.split, listing.splitlines())}
+
+    def fetch(self, branches: list[str]) -> None:
+        """Get their objects and move no ref, so that a remote that is then refused has changed nothing."""
+        if not branches:
+            return
+        command = [
+            "-c",
+            "transfer.fsckObjects=true",
+            "-c",
+            "core.fsync=committed",
+            "fetch",
+            "-q",
+            "--no-tags",
+        ]
+        command += ["--no-write-fetch-head", "--no-auto-gc"]
+        try:
+            self._source.run(self._home.repository, command, *(f"refs/heads/{name}" for name in branches))
+        except GitError as error:
+            raise unreachable(self._source, error) from None
+
+    def push(self, tips: Tips) -> None:
+        """All or nothing, and never forced."""
+        if not tips:
+            return
+        refs = [f"{tip}:refs/heads/{branch}" for branch, tip in tips.items()]
+        try:
+            self._source.run(self._home.repository, ["push", "-q", "--atomic", "--no-follow-tags"], *refs)
+        except GitError as error:
+            if any(sign in error.stderr for sign in _RACES):
+                raise RejectedError(
+                    f"{self._source.address} kept changing during the sync.", "Try again."
+                ) from None
+            said = [line[7:].strip() for line in error.stderr.splitlines() if line.startswith("remote:")]
+            cause = next(filter(None, said), error.cause).rstrip(".")
+            raise SkillforgeError(f"{self._source.address} refused the push: {cause}.") from None
