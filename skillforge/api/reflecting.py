@@ -63,18 +63,13 @@ class Reflecting(Observing, Lessons):
             report.warnings = observer.observe([path for path in watched if named or path.exists()]).warnings
             work(ledger, named, report, dry_run)
             ledger.mark_reflected(report.reviewed)
+            ledger.prune(self._clock(), self._config()["signals.threshold"])
             report.left = len(self._unread(ledger, named))
         return report
 
     def _unread(self, ledger: Ledger, paths: list[Path]) -> list[Turn]:
         turns = ledger.turns_of(paths, reflected=False) if paths else ledger.unreflected()
-        return sorted(self._included(turns), key=lambda turn: turn.time or 0)
-
-    def _included(self, turns: Sequence[Turn]) -> list[Turn]:
-        from skillforge.learn.exclusion import excluder
-
-        is_excluded = excluder(self._config()["learn.exclude"])
-        return [turn for turn in turns if not is_excluded(turn.cwd)]
+        return sorted(turns, key=lambda turn: turn.time or 0)
 
     def _follow_plan(
         self, plan: Mapping[str, Any], ledger: Ledger, paths: list[Path], report: Reflection, dry_run: bool
@@ -86,7 +81,7 @@ class Reflecting(Observing, Lessons):
             # Afresh: the ledger drops old text, and files a copied turn under the first log that had it.
             with scratch_ledger() as scratch:
                 self._observer(scratch, finish=True).observe(paths)
-                turns = self._included(scratch.turns_of(paths))
+                turns = scratch.turns_of(paths)
         else:
             turns = self._unread(ledger, paths)
         lessons, report.dropped = split_plan(plan)
@@ -120,7 +115,7 @@ class Reflecting(Observing, Lessons):
         scout = Scout(model, config)
         packet = build_packet(
             unread,
-            lambda turn: next(iter(self._included(list(filter(None, [ledger.before(turn)])))), None),
+            ledger.before,
             stall_finder(ledger, limits(config.__getitem__)),
             model.count_tokens,
             budget=scout.turns_budget,

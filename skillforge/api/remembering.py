@@ -53,7 +53,6 @@ class Remembering(Observing, Reading):
         Pass the conversation so far: a turn is kept once. What is learned from it holds only in the folder
         `project`, if one is given.
         """
-        from skillforge.observe import clipping
         from skillforge.observe.ledger import open_ledger
         from skillforge.observe.logs import turns_from_messages
 
@@ -61,14 +60,7 @@ class Remembering(Observing, Reading):
         for turn in turns:
             turn.cwd = str(Path(project).expanduser().absolute()) if project else ""
         with open_ledger(self._home, self.agent) as ledger:
-            observer = self._observer(ledger)
-            for turn in turns:
-                for event in turn.events:
-                    clipping.shorten(event)
-                clipping.finish(turn)
-                observer._turns.append((turn, Path()))
-            observer._write()
-            return observer._report.turns
+            return self._observer(ledger).record(turns)
 
     def _status_notes(self, shelf: Shelf) -> list[Note]:
         from skillforge.learn.context import describe_left_out

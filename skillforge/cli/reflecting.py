@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
 @click.option(
-    "--plan", type=click.Path(), metavar="FILE", help="Check and apply this plan, and ask no model."
+    "--plan", type=click.Path(), metavar="FILE", help="Take this plan in place of the model's answer."
 )
 @click.option("--force", is_flag=True, help="Ask the model even if no turn scored.")
 @dry_run_option

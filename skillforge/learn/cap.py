@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from skillforge.library import skills
+from skillforge.library.authorship import is_learned
 from skillforge.library.shelf import Shelf
 from skillforge.library.timeline import Timeline
 from skillforge.store.message import Message, iso_time
@@ -12,19 +13,17 @@ GRACE_SECONDS = 7 * 86400
 
 
 def surplus(shelf: Shelf, cap: int, last_used: Mapping[str, float], now: float) -> list[str]:
-    """The skills to retire, never-used first. One that a person has made, changed or restored is theirs."""
+    """The skills to retire, never-used first."""
     own = [name for name in shelf.names() if shelf.state(name) == "own"]
     if len(own) <= cap:
         return []
-    histories = {name: Timeline(shelf, name).changes(with_upstream=True) for name in own}
-    born = {
-        name: commits[-1].time
-        for name, commits in histories.items()
-        if all(commit.by_machine or len(commit.parents) > 1 for commit in commits)
-    }
+    learned = [name for name in own if is_learned(shelf, name)]
+    if len(learned) <= cap:
+        return []
+    born = {name: Timeline(shelf, name).changes()[-1].time for name in learned}
     spare = [name for name in born if now - born[name] >= GRACE_SECONDS and not shelf.is_pinned(name)]
     spare.sort(key=lambda name: (last_used.get(name, 0), born[name], name))
-    return spare[: max(0, len(born) - cap)]
+    return spare[: len(learned) - cap]
 
 
 def retire(transaction: Transaction, name: str, cap: int, last_used: float | None, run: str) -> str:

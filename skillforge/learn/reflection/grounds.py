@@ -89,6 +89,8 @@ def _check_it_worked(lesson: Lesson, advice: list[str], evidence: Evidence, turn
     urged = " ".join(re.split(_AGAINST, sentence)[0] for sentence in advice)
     for call in calls:
         attempts = [fold(call.command)] if call.command and not call.ok else []
+        if call.outcome == "real" and call.command and not (evidence.is_taught or lesson.kind == "facts"):
+            attempts += sorted(_subjects(call))
         if call.outcome == "setup":
             attempts += [
                 f"install {subject}" for subject in _subjects(call) if not _installs(worked, subject)
