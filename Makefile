@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CLIENTS ?= claude codex gemini
+PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
+PACKAGE_codex := @openai/codex@0.177.3
+PACKAGE_gemini := @google/gemini-cli@0.72.0
 
 .PHONY: demo test test-clients lint
 
@@ -10,10 +14,9 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
 # Linux only: the real clients run in a network namespace that has nothing but loopback.
-# CLIENTS='claude or codex' picks some.
-test-clients: .venv/installed-dev .clients/installed
-	SKILLFORGE_TEST_CLIENTS="$(CURDIR)/.clients" \
-	unshare --net $(if $(filter 0,$(shell id -u)),,--map-root-user) $(BIN)/pytest -q tests/clients -k '$(CLIENTS)'
+test-clients: .venv/installed-dev $(CLIENTS:%=.clients/%/installed)
+	SKILLFORGE_TEST_CLIENTS="$(CLIENTS)" \
+	unshare --net $(if $(filter 0,$(shell id -u)),,--map-root-user) $(BIN)/pytest -q tests/clients
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -32,8 +35,7 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@ .venv/installed
 
-.clients/installed: tests/clients/package.json
-	mkdir -p .clients
-	cp $< .clients/
-	cd .clients && npm install --ignore-scripts --no-audit --no-fund
+.clients/%/installed: Makefile
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund $(PACKAGE_$*)
 	touch $@

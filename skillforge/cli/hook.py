@@ -7,8 +7,6 @@ _USAGE = "Usage: skillforge-hook claude|codex|gemini [--home DIR]. `skillforge c
 
 
 def main() -> None:
-    if os.environ.get("SKILLFORGE_MODEL_CALL"):
-        return  # the host is serving as skillforge's own model
     arguments = sys.argv[1:]
     options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
     home = os.path.expanduser(options.get("--home") or os.environ.get("SKILLFORGE_HOME") or "~/.skillforge")
@@ -17,11 +15,14 @@ def main() -> None:
         if host in ("", "-h", "--help"):
             sys.stdout.write(_USAGE)
             return
+        payload = sys.stdin.buffer.read()
+        if os.environ.get("SKILLFORGE_MODEL_CALL"):
+            return  # the host is serving as skillforge's own model
         # Even in a checkout, compiling everything for each tool call would take longer than the work.
         sys.dont_write_bytecode = False
         from skillforge.hosts.events import respond
 
-        os.write(1, respond(host, os.path.abspath(home), sys.stdin.buffer.read(), _gate))
+        os.write(1, respond(host, os.path.abspath(home), payload, _gate))
         if unknown := [word for word in arguments[1:] if word not in ("--home", options.get("--home"))]:
             raise ValueError(f"unknown argument {unknown[0]}")
     except BaseException as error:

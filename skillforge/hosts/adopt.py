@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.core.files import File
+from skillforge.core.files import File, Folder
 from skillforge.core.home import Home
 from skillforge.core.paths import scratch_reason
 from skillforge.core.redact import find_secrets
@@ -14,6 +14,7 @@ from skillforge.hosts.project import tracked_names
 from skillforge.library import forks, skills
 from skillforge.library.installed import Installed, read_installed
 from skillforge.library.shelf import Shelf
+from skillforge.library.timeline import Timeline
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
@@ -39,21 +40,26 @@ def take_over(links: Links, imported: list[Installed]) -> None:
 
 
 def import_over(skill: Installed, transaction: Transaction) -> None:
-    """Commit a folder whose name the library has too. From a common original, both sides' edits are kept."""
-    shelf, name, folder = Shelf.of(transaction), skill.name, skill.folder
-    if shelf.state(name) != "own":
-        paths = [shelf.base(name).about(name).path]
-        merge = forks.merge_versions(shelf.base(name).folder(name), shelf.folder(name), folder, paths)
-        if not merge.clean:
-            raise SkillforgeError(
-                f"Its edits conflict with the library's ({forks.describe_conflicts(merge)})."
-            )
-        if folder == shelf.base(name).folder(name):
-            return
-        folder = merge.files
-    if folder != shelf.folder(name):
+    """Merge in a folder whose name the library has too, as an edit of the past version most like it.
+
+    So a copy left behind by `disconnect` or `import` does not undo what was learned since.
+    """
+    shelf, name = Shelf.of(transaction), skill.name
+    timeline, theirs = Timeline(shelf, name), _lines(skill.folder)
+    versions = (timeline.folder_at(commit.id) for commit in reversed(timeline.changes(with_upstream=True)))
+    base = min(filter(None, versions), key=lambda version: len(_lines(version) ^ theirs))
+    if base == skill.folder:
+        return
+    merge = forks.merge_versions(base, shelf.folder(name), skill.folder, [shelf.base(name).about(name).path])
+    if not merge.clean:
+        raise SkillforgeError(f"Its edits conflict with the library's ({forks.describe_conflicts(merge)}).")
+    if merge.files != shelf.folder(name):
         why = "A host's folder had its own version, and `connect --adopt` took it in."
-        skills.write(transaction, name, folder, Message(f"Adopt the installed {name}", "edit", why=why))
+        skills.write(transaction, name, merge.files, Message(f"Adopt the installed {name}", "edit", why=why))
+
+
+def _lines(folder: Folder) -> set[tuple[str, bytes]]:
+    return {(path, line) for path, file in folder.items() for line in file.data.splitlines()}
 
 
 def _carry_secrets(installed: Path, live: Path) -> None:

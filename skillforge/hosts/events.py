@@ -56,7 +56,7 @@ class Event:
         self._input: Fields = given if isinstance(given, dict) else {"input": given}
         # A conversation keeps its agent, wherever its shell goes later.
         self._known = live.read(self._live.of_conversation(self._conversation))
-        is_bound = self._known and self._name != "SessionStart"
+        is_bound = self._known and (self._name != "SessionStart" or fields.get("source") == "compact")
         self.agent: str = self._known["agent"] if is_bound else self._route()
         subagent = str(fields.get("agent_id") or "")
         self._guard = Guard(home, self.agent, self._conversation, subagent, self._known.get("cwd", self._cwd))
@@ -72,7 +72,6 @@ class Event:
 
         if self._fields.get("source") == "compact":
             self._guard.compact()
-            self.agent = self._known.get("agent", self.agent)
             return self._context(self._briefing(with_note=False))
         news, relinked = begin(self._home, self._host, self.agent, self._conversation, self._gate)
         # Gemini CLI drops a prompt from a resumed conversation if start context was put before it.

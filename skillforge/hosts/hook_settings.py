@@ -42,8 +42,11 @@ class HookSettings:
         self._command = record.commands.get(str(path), "")
         self._keys = list(record.keys.get(str(path), ()))
         text = File(path.read_bytes()).text if path.exists() else ""
+        if not text.strip("\ufeff \t\r\n"):
+            text += _EMPTY
+            self._keys.append(_EMPTY)  # the outermost object is ours too
         try:
-            self._document = Document(text if text.strip("\ufeff \t\r\n") else _EMPTY)
+            self._document = Document(text)
         except json.JSONDecodeError as error:
             raise SkillforgeError(
                 f"{path} is not valid JSON in UTF-8: {error.msg} at line {error.lineno}.",
@@ -90,12 +93,14 @@ class HookSettings:
         self._command = ""
 
     def save(self) -> None:
-        record, name = self._record, str(self.path)
-        if name in record.made and self._document.text == _EMPTY:
+        record, name, text = self._record, str(self.path), self._document.text
+        if _EMPTY in self._keys and not self._document.value:
+            text = text.removesuffix(_EMPTY)
+        if name in record.made and not text:
             self.path.unlink(missing_ok=True)
         elif self.is_changed:
             record.will_make(self.path)
-            write_atomically(self.path, File.of(self._document.text).data)
+            write_atomically(self.path, File.of(text).data)
         record.commands[name], record.keys[name] = self._command, sorted(set(self._keys))
         if not self._command:
             del record.commands[name], record.keys[name]

@@ -79,6 +79,9 @@ class News:
                 record, name = tomllib.loads(text), one_line(path.stem)
                 if record.get("held_at") and not record.get("declined"):
                     yield f"held {name}", f"An update to {name} is held: {self._program} resolve {name}"
+        for path in sorted(home.worktree(self._agent).glob("conflicts/*")):
+            name = one_line(path.name)
+            yield f"held {name}", f"Another machine's {name} is held: {self._program} resolve {name}"
         if (last := outlook(home, self._agent)).failures >= _FAILURES:
             text = f"The model keeps failing, so nothing is being learned ({one_line(last.error, 200)})"
             yield "model", f"{text}: {self._program} doctor"

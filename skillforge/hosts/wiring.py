@@ -54,8 +54,10 @@ def planned(record: Record, host: Host, agent: str, project: str, since: float) 
             f"The skills folder of {host.title} leads into the library ({folder}).",
             "Remove that link. skillforge links each skill, so that it can hide a disabled one.",
         )
-    if os.path.lexists(folder) and not os.path.isdir(folder):
-        raise SkillforgeError(f"{folder} is not a folder.", "Move it away.")
+    for path in (Path(folder), *([host.hooks.resolve().parent] if host.hooks else [])):
+        nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise SkillforgeError(f"{nearest} is not a folder that you can write to.")
     return Connection(host.name, agent, project, folder, str(host.hooks or ""), transcripts, since)
 
 
@@ -182,10 +184,11 @@ def link_troubles(record: Record, connection: Connection) -> Iterator[Trouble]:
     links = Links(record, connection)
     drift = links.drift()
     for name in drift.foreign:
+        adopt = f"{command_for(connection, 'connect')} --adopt"
         yield Trouble(
             f"{links.folder / name} is not our link: something else made or replaced it, "
             f"so {connection.host} does not get the library's {name}.",
-            f"{command_for(connection, 'connect')} --adopt",
+            adopt if links.folder / name in links.others() else "Move it away; `doctor --fix` then links it.",
         )
     for names, fault in ((drift.missing, "missing"), (drift.surplus, "left over")):
         if names:

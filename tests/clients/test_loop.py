@@ -1,4 +1,6 @@
 import json
+import time
+from threading import Event
 
 import pytest
 
@@ -57,6 +59,21 @@ def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client,
     assert "Do step 8 of notes." in third
     assert RULE not in third and FACT not in third
     assert [one for one in forge("doctor", "--no-model", "--json").json if one["level"] != "ok"] == []
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini"], indirect=True)
+def test_the_end_of_a_turn_learns_with_no_timer_after_the_client_has_gone(client, stocked, home):
+    stocked("connect", client.name)
+    stocked("config", "set", "schedule.min_turns", "1")
+    has_gone = Event()
+    with ScriptedModel(always=lambda request: has_gone.wait(120) and PLAN) as model:
+        model.configure(home, timeout=120)
+        client.say(CORRECTION)
+        has_gone.set()
+        deadline = time.monotonic() + 60
+        while RULE not in stocked.text("notes"):
+            assert time.monotonic() < deadline, stocked("status", status=None).out
+            time.sleep(0.1)
 
 
 @pytest.mark.parametrize("client", ["claude"], indirect=True)

@@ -180,7 +180,7 @@ def test_the_end_of_a_turn_starts_a_run_when_one_is_due(forge, home, tmp_path):
     while outlook(home, "default").next_run < time.time() + 1000:  # only a run sets it that far ahead
         assert time.time() < deadline
         time.sleep(0.05)
-    with FileLock(next(home.root.glob("locks/*run")), timeout=60):
+    with FileLock(home.root / "locks/run", timeout=60):
         assert forge("observe", "--json").json == []
     planned = outlook(home, "default")
     Host().fire("Stop")
@@ -210,10 +210,10 @@ print("{{}}")
     assert forge.head() == head
 
 
-@pytest.mark.parametrize(("name", "mode"), [("claude", "observe"), ("claude", "advise")])
-def test_only_enforce_stops_a_stalled_agent(forge, name, mode):
+@pytest.mark.parametrize("mode", ["observe", "advise"])
+def test_only_enforce_stops_a_stalled_agent(forge, mode):
     forge("config", "set", "stalls.mode", mode)
-    answers = [Host(name).call("Bash", {"command": "ls"}, result="a") for _ in range(6)]
+    answers = [Host().call("Bash", {"command": "ls"}, result="a") for _ in range(6)]
     assert [bool(context(after)) for _, after in answers[1:3]] == [False, mode == "advise"]
     assert all(before == {} and "continue" not in after for before, after in answers)
 
@@ -231,7 +231,7 @@ def test_enforce_stops_as_far_as_the_host_allows_and_leaves_a_note(forge, name):
     )
     assert stopped.get("continue") is refused.get("continue") is (None if name == "codex" else False)
     later = Host(name, "s2")
-    assert context(later.start()) or context(later.fire(prompt))
+    assert "stalled" in (context(later.start()) or context(later.fire(prompt)))
     host.fire(prompt, prompt="Try again.")
     assert host.call("Bash", {"command": "ls"}, result="a") == ({}, {})
 

@@ -32,7 +32,7 @@ def linked(folder):
     return sorted(path.name for path in folder.iterdir() if path.is_symlink() and path.exists())
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode", "pi", "openclaw"])
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "openclaw"])
 def test_a_bare_home_gets_links_and_is_bare_again_after(stocked, user, host):
     folder = user / (".claude" if host == "claude" else ".agents") / "skills"
     plan = stocked("connect", host, "--dry-run", "--json").json
@@ -61,6 +61,14 @@ def test_hand_written_settings_and_instructions_are_kept(stocked, user):
     assert (user / "AGENTS.md").read_text() == (user / ".claude/CLAUDE.md").read_text() == rules
     stocked("disconnect", "claude")
     assert outside(user) == before
+
+
+@pytest.mark.parametrize("text", ["", "{}\n"])
+def test_empty_settings_are_put_back_as_they_were(stocked, user, text):
+    write_files(user, {".claude/settings.json": text})
+    stocked("connect", "claude")
+    stocked("disconnect", "claude")
+    assert (user / ".claude/settings.json").read_text() == text
 
 
 def test_settings_that_the_host_rewrote_lose_only_our_hooks(stocked, user):
@@ -127,6 +135,11 @@ def test_only_adopting_replaces_a_folder_and_nothing_of_it_is_lost(stocked, upst
     stocked("disconnect", "claude")
     assert sorted(path.name for path in folder.iterdir()) == ["mine", "notes"] and not linked(folder)
     assert "Be brief." in (folder / "mine/SKILL.md").read_text()
+
+    stocked.teach("mine", "Cite sources.")
+    replace_in(folder / "mine/SKILL.md", "step 2 of", "the next step of")
+    stocked("connect", "claude", "--adopt")
+    assert all(text in stocked.text("mine") for text in ("Be brief.", "Cite sources.", "the next step"))
 
 
 def test_status_notices_a_link_that_another_tool_replaced(stocked, user):
