@@ -170,7 +170,8 @@ class Connecting(Agents, Importing, Observing):
         notes = []
         if not adopting:
             troubles += [one for one in wiring.link_troubles(record, connection) if not one.is_mendable]
-            if others := Links(record, connection).others():
+            links = Links(record, connection)
+            if (others := links.others()) and not links.drift().foreign:
                 text = f"{connection.skills} has {count(len(others), 'skill')} outside the library."
                 notes.append(Note("adopt", text, f"{wiring.command_for(connection, 'connect')} --adopt"))
         if connection.host == "codex":

@@ -37,9 +37,9 @@ class Observing(Core):
         with scratch_ledger() if dry_run else open_ledger(self._home, self.agent) as ledger:
             report = self._observer(ledger, wanted).observe([*map(Path, paths), *found], on_progress)
             ledger.prune(self._clock(), self._config()["signals.threshold"])
-        report.warnings += [
-            f"The watched path {path} does not exist." for path in watched if path not in found
-        ]
+        # A connected host makes its folder with its first conversation, so only a setting can be wrong.
+        named = [] if paths else Observing._watched(self)[0]
+        report.warnings += [f"The watched path {path} does not exist." for path in named if path not in found]
         if not (paths or watched):
             report.warnings.append("No transcripts are watched. Name some, or set observe.paths.")
         return report

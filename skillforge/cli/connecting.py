@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -50,12 +51,8 @@ def connect(
     HOST is claude, codex or gemini, which get links, hooks and observation; or opencode, pi or openclaw,
     which have no hooks. Your other settings stay as they are, and `disconnect` undoes it.
     """
-    forge = library()
-    done = _carry_out(
-        lambda dry: forge.connect(host, project, adopt=adopt, copy=copy, past=past, dry_run=dry),
-        *(yes, dry_run, as_json),
-    )
-    _report(done, "Connected", "already connected", dry_run, as_json)
+    action = partial(library().connect, host, project, adopt=adopt, copy=copy, past=past)
+    _carry_out(lambda dry: action(dry_run=dry), "connected", yes, dry_run, as_json)
 
 
 @click.command()
@@ -70,29 +67,31 @@ def disconnect(host: str, project: str | None, keep: bool, yes: bool, dry_run: b
 
     Adopted skills stay as real folders, with all that they have learned.
     """
-    forge = library()
-    done = _carry_out(
-        lambda dry: forge.disconnect(host, project, keep=keep, dry_run=dry), yes, dry_run, as_json
-    )
-    _report(done, "Disconnected", "not connected", dry_run, as_json)
+    action = partial(library().disconnect, host, project, keep=keep)
+    _carry_out(lambda dry: action(dry_run=dry), "disconnected", yes, dry_run, as_json)
 
 
-def _carry_out(action: Callable[[bool], "Wiring"], yes: bool, dry_run: bool, as_json: bool) -> "Wiring":
-    if not (yes or dry_run or as_json) and sys.stdin.isatty() and (plan := action(True)).changes:
-        _list("This will:", plan.changes)
+def _carry_out(
+    action: Callable[[bool], "Wiring"], state: str, yes: bool, dry_run: bool, as_json: bool
+) -> None:
+    """`action` is told whether to make a dry run."""
+    shown: list[str] = []
+    if not (yes or dry_run or as_json) and sys.stdin.isatty() and (shown := action(True).changes):
+        _list("This will:", shown)
         click.confirm("Go on?", default=True, abort=True)
-    return action(dry_run)
-
-
-def _report(done: "Wiring", verb: str, otherwise: str, dry_run: bool, as_json: bool) -> None:
+    done = action(dry_run)
     needs_person(any(note.needs_person for note in done.notes))
     if as_json:
         return print_json(done)
     label = f"{done.host} in {done.project}" if done.project else done.host
-    if done.changes:
-        _list("This would:" if dry_run else f"{verb} {label} (agent {done.agent}):", done.changes)
+    if not done.changes:
+        say(f"{label} is already {state}.")
+    elif done.changes == shown:
+        say(f"{label} is {state}.")
     else:
-        say(f"{label} is {otherwise}.")
+        _list(
+            "This would:" if dry_run else f"{state.capitalize()} {label} (agent {done.agent}):", done.changes
+        )
     for note in done.notes:
         say()
         paragraph(note.text, fg="yellow" if note.needs_person else None)

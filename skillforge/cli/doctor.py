@@ -2,7 +2,7 @@
 
 import click
 
-from skillforge.cli.output import json_option, library, needs_person, paragraph, print_json, say
+from skillforge.cli.output import json_option, library, needs_person, paragraph, print_json, say, working
 
 _COLOURS = {"problem": "red", "advice": "yellow", "fixed": "green"}
 
@@ -16,7 +16,8 @@ def doctor(fix: bool, no_model: bool, as_json: bool) -> None:
 
     Each finding comes with its fix. The exit status is 3 if there is a problem.
     """
-    findings = library().doctor(fix, call_model=not no_model)
+    with working("Checking"):
+        findings = library().doctor(fix, call_model=not no_model)
     needs_person(any(finding.level == "problem" for finding in findings))
     if as_json:
         return print_json(findings)

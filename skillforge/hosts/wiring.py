@@ -183,12 +183,14 @@ def link_troubles(record: Record, connection: Connection) -> Iterator[Trouble]:
         return
     links = Links(record, connection)
     drift = links.drift()
-    for name in drift.foreign:
-        adopt = f"{command_for(connection, 'connect')} --adopt"
+    if drift.foreign:
+        are_skills = {place.name for place in links.others()}.issuperset(drift.foreign)
         yield Trouble(
-            f"{links.folder / name} is not our link: something else made or replaced it, "
-            f"so {connection.host} does not get the library's {name}.",
-            adopt if links.folder / name in links.others() else "Move it away; `doctor --fix` then links it.",
+            f"In {links.folder}, something else made or replaced what should be our link, "
+            f"so {connection.host} does not get the library's {', '.join(drift.foreign)}.",
+            f"{command_for(connection, 'connect')} --adopt"
+            if are_skills
+            else "Move away what is not a skill.",
         )
     for names, fault in ((drift.missing, "missing"), (drift.surplus, "left over")):
         if names:

@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 import time
@@ -146,7 +147,8 @@ def test_status_notices_a_link_that_another_tool_replaced(stocked, user):
     stocked("connect", "claude")
     (place := user / ".claude/skills/notes").unlink()
     write_files(place, {"SKILL.md": "theirs"})
-    assert f"{place} is not our link" in stocked("status", status=3).words
+    assert "replaced what should be our link" in (said := stocked("status", status=3).words)
+    assert "library's notes." in said
     stocked("disconnect", "claude")
     assert (place / "SKILL.md").read_text() == "theirs"
 
@@ -178,6 +180,7 @@ def test_a_new_conversation_belongs_to_the_agent_with_the_deepest_folder(stocked
     api("connect", "claude", "--project", inner, status=3)
     assert "connected to the agent default" in api.refuses("connect", "claude")
     assert "disconnect" in stocked.refuses("agent", "remove", "api")
+    assert "does not exist" not in stocked("observe").words
     now = iso_time(time.time() + 1)
     claude_log("old", tmp_path, "From before.", "2025-01-01T00:00:00Z")
     claude_log("deep", inner / "src", "Deep.", now)
@@ -217,3 +220,14 @@ def test_a_copy_of_the_home_does_not_take_the_links(stocked, tmp_path, user):
     trial("remove", "notes")
     assert "is a copy" in trial("doctor", "--fix", status=3).words
     assert outside(user) == before
+
+
+def test_a_folder_that_cannot_hold_links_gets_copies(stocked, user, monkeypatch):
+    def refuse(*arguments, **options):  # as FAT does, which a test cannot mount
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr("os.symlink", refuse)
+    stocked("connect", "claude")
+    assert (user / ".claude/skills/notes/SKILL.md").read_text() == stocked.text("notes")
+    stocked("disconnect", "claude")
+    assert outside(user) == {}
