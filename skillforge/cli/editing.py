@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from skillforge.cli.arguments import FREE_TEXT, Editor, skill_argument
-from skillforge.cli.output import dry_run_option, json_option, library, needs_person, print_json, say, table
+from skillforge.cli.output import (
+    dry_run_option,
+    json_option,
+    library,
+    needs_person,
+    print_json,
+    say,
+    table,
+    working,
+)
 from skillforge.core.errors import SkillforgeError
 
 if TYPE_CHECKING:
@@ -43,14 +52,15 @@ def import_skills(directory: str, source: str | None, dry_run: bool, as_json: bo
     `npx skills` installed, or that came --from a source, is vendored at the version that you installed.
     Your differences become a fork, and so survive the next update.
     """
-    results = library().import_skills(directory, source, dry_run)
+    with working("Importing"):
+        results = library().import_skills(directory, source, dry_run)
     needs_person(any(item.result == "skipped" for item in results))
     if as_json:
         return print_json(results)
     table(
         (),
         [(item.name, item.result, "; ".join(filter(None, [item.detail, *item.notes]))) for item in results],
-        True,
+        wrap=True,
     )
     return say("Nothing was changed (dry run).") if dry_run else None
 
@@ -80,7 +90,9 @@ def teach(name: str, rule: str, section: str | None, why: str, as_json: bool) ->
 @skill_argument
 @click.argument("file", required=False)
 @click.option("--replace", nargs=2, metavar="OLD NEW", help="Replace text that occurs once, with no editor.")
-@click.option("--content", type=click.File("rb"), help="Take the whole new text from a file, or - for input.")
+@click.option(
+    "--content", type=click.File("rb"), metavar="FILE", help="Take the new text from FILE, or - for input."
+)
 @click.option("-m", "--message", default="", help="The commit's subject.")
 @json_option
 def edit(

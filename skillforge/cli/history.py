@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @optional_skill_argument
-@click.option("-n", "--limit", type=click.IntRange(1), help="Show only the newest so many.")
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Show only the newest N.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show each change's reason, evidence and run.")
 @json_option
 def log(name: str | None, limit: int | None, verbose: bool, as_json: bool) -> None:
@@ -93,7 +93,7 @@ def revert(commit: str | None, run: str | None, reason: str, dry_run: bool, as_j
     if as_json:
         return print_json(results)
     for item in results:
-        say(f'{"Would revert" if dry_run else f"{item.commit[:7]} Revert"} "{item.subject}"')
+        paragraph(f'"{item.subject}"', "Would revert " if dry_run else f"{item.commit[:7]} Revert ")
         for place in item.review:
             paragraph(place, "  review: ")
     return None

@@ -14,6 +14,7 @@ from skillforge.cli.output import (
     say,
     session,
     table,
+    working,
 )
 from skillforge.core.errors import SkillforgeError
 
@@ -60,7 +61,8 @@ def init(wanted: str | None, ollama: str | None, llama_cpp: str | None, dry_run:
             chosen = offers[number - 1] if number else None
         if chosen:
             paragraph(f"{'Would test' if dry_run else 'Testing'} {chosen.label}, with none of your text.")
-    path = None if dry_run else opened.init(chosen, this_agent)
+    with working("Testing"):
+        path = None if dry_run else opened.init(chosen, this_agent)
     if as_json:
         print_json({"path": path, "models": offers, "chosen": chosen, "transcripts": sent})
     elif path:

@@ -111,8 +111,12 @@ def stats(name: str | None, as_json: bool) -> None:
         return print_json(skills)
     if not skills:
         return say("No skill has been added or used yet.")
-    rows = [(one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict) for one in skills]
-    table(("SKILL", *_RATES, "LAST USED", "VERDICT"), rows)
+    seen = [one for one in skills if name or one.uses or one.invocation.of or one.lastUsedAt]
+    if seen:
+        rows = [(one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict) for one in seen]
+        table(("SKILL", *_RATES, "LAST USED", "VERDICT"), rows, stack=True)
+    if unseen := [one.name for one in skills if one not in seen]:
+        paragraph(f"Too little data, with no use or offer seen: {', '.join(unseen)}.")
     if name and skills[0].versions:
         say()
         rows = [(one.commit[:7], *_cells(one), one.date[:10], one.subject) for one in skills[0].versions]

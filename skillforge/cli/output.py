@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+import sys
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+
+_LEAST_ROOM = 15  # for a table's last column
 
 
 class Session:
@@ -62,6 +67,22 @@ def complain(message: str, hint: str = "") -> None:
         click.echo(f"hint: {one_line(redact(hint))}", err=True)
 
 
+@contextmanager
+def working(word: str) -> Iterator[None]:
+    """Show on a terminal that slow work is under way.
+
+    It is one word, written once, so that git's prompt for a password or a host key covers it and stays.
+    """
+    is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    if is_live:
+        click.echo(f"{word}…\r", nl=False, err=True)
+    try:
+        yield
+    finally:
+        if is_live:
+            click.echo("\x1b[K", nl=False, err=True)
+
+
 def print_json(value: Any) -> None:
     import json
 
@@ -70,10 +91,11 @@ def print_json(value: Any) -> None:
 
 
 def paragraph(text: str, first: str = "", **style: Any) -> None:
-    """Wrap text to the terminal, hanging under the end of the prefix `first`."""
+    """Wrap text to the terminal, hanging under the end of the prefix `first`. A pipe gets one line."""
+    is_read_by_eye = sys.stdout.isatty() or "COLUMNS" in os.environ
     lines = textwrap.wrap(
         one_line(text),
-        max(columns(), len(first) + 30),
+        max(columns(), len(first) + 30) if is_read_by_eye else sys.maxsize,
         initial_indent=first,
         subsequent_indent=" " * len(first),
         break_long_words=False,
@@ -82,19 +104,31 @@ def paragraph(text: str, first: str = "", **style: Any) -> None:
     say("\n".join(lines) or first.rstrip(), **style)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], wrap: bool = False) -> None:
-    """The last column is cut, or wrapped, to fit. The others are never cut, so that they can be copied."""
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], wrap: bool = False, stack: bool = False
+) -> None:
+    """The last column is cut, or wrapped, to fit. The others are never cut, so that they can be copied.
+
+    With `stack`, a table that is still too wide gives each row's first cell a line of its own.
+    """
     cells = [[one_line(str(cell)) for cell in row] for row in ([header] if header else []) + list(rows)]
     widths = [max(_width(cell) for cell in column) for column in zip(*cells, strict=True)][:-1]
-    room = max(columns() - sum(widths) - 2 * len(widths), 20)
+    is_stacked = stack and sum(widths) + 2 * len(widths) + _LEAST_ROOM > columns()
+    if is_stacked:
+        widths[0] = 0
+    room = max(columns() - sum(widths) - 2 * len(widths), _LEAST_ROOM)
     for number, (*fixed, last) in enumerate(cells):
+        style = {"bold": True} if header and not number else {}
+        if is_stacked:
+            say(fixed[0], **style)
+            fixed[0] = ""
         start = "".join(
             cell + " " * (width - _width(cell) + 2) for cell, width in zip(fixed, widths, strict=True)
         )
         if wrap:
             paragraph(last, start)
         else:
-            say((start + _cut(last, room)).rstrip(), **({"bold": True} if header and not number else {}))
+            say((start + _cut(last, room)).rstrip(), **style)
 
 
 def columns() -> int:

@@ -27,9 +27,7 @@ def status(as_json: bool) -> None:
     if as_json:
         return print_json(found)
     if found.path is None:
-        return say(
-            "There is no library yet. Start one with `skillforge add SOURCE`, `import DIR` or `new NAME`."
-        )
+        return say("There is no library yet. Start one with `skillforge add`, `import` or `new`.")
     skills = found.skills
     lines = [
         ("agent", f"{found.agent}, in {found.path}"),
@@ -135,7 +133,7 @@ def agent_remove(name: str, as_json: bool) -> None:
     if as_json:
         print_json({"name": name, "kept_as": kept})
     else:
-        say(f"Removed {name}. To bring it back, run `git branch agent/{name} {kept}` in library.git.")
+        paragraph(f"Removed {name}. To bring it back, run `git branch agent/{name} {kept}` in library.git.")
 
 
 COMMANDS = [status, config, agent]

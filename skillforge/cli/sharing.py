@@ -14,6 +14,7 @@ from skillforge.cli.output import (
     paragraph,
     print_json,
     say,
+    working,
 )
 
 _WHAT_LEAVES = """\
@@ -36,9 +37,10 @@ def sync(remote: str | None, allow: tuple[str, ...], dry_run: bool, as_json: boo
     """Exchange changes with other machines through a git remote.
 
     REMOTE is any git URL or repository, empty the first time, and is remembered. On a new machine, this
-    restores the whole library. Nothing is ever forced.
+    restores the whole library. Nothing is ever forced. A first --dry-run says what would leave this machine.
     """
-    report = library().sync(remote, allow, dry_run)
+    with working("Syncing"):
+        report = library().sync(remote, allow, dry_run)
     needs_person(bool(report.unsettled))
     if as_json:
         return print_json(report)
@@ -54,9 +56,14 @@ def sync(remote: str | None, allow: tuple[str, ...], dry_run: bool, as_json: boo
 
 @click.command()
 @skill_argument
-@click.option("--commit", "commits", metavar="C", multiple=True, help="Only this lesson. Repeatable.")
+@click.option("--commit", "commits", metavar="COMMIT", multiple=True, help="Only this lesson. Repeatable.")
 @click.option(
-    "-o", "--output", type=click.Path(file_okay=False, path_type=Path), default=".", help="The folder."
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="Where to write them. Default: here.",
 )
 @click.option("--stdout", "to_stdout", is_flag=True, help="Print the patches, and write no file.")
 @json_option

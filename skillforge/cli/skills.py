@@ -23,7 +23,7 @@ def list_skills(as_json: bool) -> None:
         rows = [(skill.name, _state(skill), skill.bundle or "-", skill.description) for skill in skills]
         table(("NAME", "STATE", "BUNDLE", "DESCRIPTION"), rows)
     else:
-        say("No skills yet. Get some with `skillforge add SOURCE`, `import DIR` or `new NAME`.")
+        say("No skills yet. Get some with `skillforge add`, `import` or `new`.")
 
 
 def _state(skill: "Skill") -> str:

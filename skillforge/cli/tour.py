@@ -39,25 +39,28 @@ class Tour:
             shutil.copytree(shipped("sample_repos") / sample, self.folder / sample)
 
     def run(self) -> None:
-        say(f"Everything happens in {self.folder}. Your own library is not touched.")
+        say(f"This runs in {self.folder}, and leaves your own library alone.")
         self._step("Install a bundle from a git repository.")
         self._publish("v1")
         self._run("skillforge", "add", "./office-skills")
         self._learn()
 
-        self._step("Upstream publishes two releases. The first adds a step just where the lesson went.")
+        self._step("Upstream publishes two releases. One adds a step just where the lesson went.")
         for version in ("v2", "v3"):
             self._publish(version)
             self._run("skillforge", "update")
         self._step("The fork has upstream's changes, and differs from it only by what was learned.")
         self._run("skillforge", "diff", "release-notes")
 
-        self._step("A bad lesson: one hurried day became a standing rule. Find it, and undo only that.")
+        self._step("A bad lesson: one hurried day became a rule. Find it, and undo only that.")
         if _BAD_RULE not in self.library.show("code-review").text:
             self._run("skillforge", "teach", "code-review", _BAD_RULE, "--section", "Checklist")
         self._run("skillforge", "why", "code-review", "without waiting")
         self._run("skillforge", "revert", self.library.why("code-review", _BAD_RULE)[0].commit[:7])
         self._run("skillforge", "list")
+
+        self._step("Tidy a project's instruction files. Every removed line is accounted for.")
+        self._run("skillforge", "consolidate", "workspace")
 
         self._step("It is all ordinary git.")
         self._run("git", "-C", "home/agents/default", "--no-pager", "log", "--graph", "--oneline")
@@ -70,7 +73,7 @@ class Tour:
             self._step("Learn from a conversation, with your model.")
             if self._run(*reflect, may_fail=True):
                 return
-        self._step("Learn from a conversation. This applies a SAVED plan, in place of a model's answer.")
+        self._step("Learn from a conversation, with a SAVED plan in place of a model's answer.")
         self._run(*reflect, "--plan", "plans/release-day.json")
 
     def _publish(self, version: str) -> None:

@@ -15,6 +15,7 @@ from skillforge.cli.output import (
     print_json,
     say,
     table,
+    working,
 )
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from skillforge.library.bundles import Vendoring
 
 _MOST_WARNINGS = 5
+_MOST_SCRIPTS = 3
+_NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
 
 
 @click.command()
@@ -53,7 +56,9 @@ def add(
     if not all("=" in alias for alias in aliases):
         raise click.UsageError("--as takes OLD=NEW.")
     renames = dict(alias.split("=", 1) for alias in aliases)
-    _report(library().add(source, name, ref, skills, renames, dry_run), as_json, dry_run)
+    with working("Adding"):
+        report = library().add(source, name, ref, skills, renames, dry_run)
+    _report(report, as_json, dry_run)
 
 
 @click.command()
@@ -72,7 +77,9 @@ def update(
     """
     if diff and no_merge:
         raise click.UsageError("--diff shows what the merge changes, so it does not go with --no-merge.")
-    _report(library().update(bundle, ref, not no_merge, dry_run, diff), as_json, dry_run)
+    with working("Updating"):
+        report = library().update(bundle, ref, not no_merge, dry_run, diff)
+    _report(report, as_json, dry_run)
 
 
 def _report(report: "UpdateReport", as_json: bool, dry_run: bool) -> None:
@@ -82,7 +89,7 @@ def _report(report: "UpdateReport", as_json: bool, dry_run: bool) -> None:
     for vendored in report.bundles:
         _print_bundle(vendored)
     if not report.bundles:
-        say("There are no bundles. Install one with `skillforge add SOURCE`.")
+        say(_NO_BUNDLES)
     for merged in report.agents:
         if len(report.agents) > 1 and (merged.skills or merged.error):
             say(f"agent {merged.agent}:", bold=True)
@@ -110,17 +117,29 @@ def _print_merge(merged: "Merged", dry_run: bool) -> None:
     for skill in merged.skills:
         text = f"{skill.name}: {skill.detail}" if skill.detail else skill.name
         paragraph(text, f"  {skill.result:{width}}  ", fg="yellow" if skill.result == "held" else None)
-        warnings = skill.warnings[:_MOST_WARNINGS]
-        if len(skill.warnings) > _MOST_WARNINGS:
-            warnings.append(
-                f"{len(skill.warnings) - _MOST_WARNINGS} more, listed by --json and the merge commit"
-            )
-        for label, lines in (("review", skill.review), ("warning", warnings)):
+        for label, lines in (("review", skill.review), ("warning", _condensed(skill.warnings))):
             for line in lines:
                 paragraph(line, f"  {'':{width}}    {label}: ", dim=label == "review")
         if skill.result == "held" and not dry_run:
             say(f"  {'':{width}}    → skillforge resolve {skill.name}")
     print_diffs(merged.diff)
+
+
+def _condensed(warnings: list[str]) -> list[str]:
+    """Scripts share a line, so that a skill with dozens does not bury its rarer warnings."""
+    lines = list(warnings)
+    for verb in ("changes", "adds"):
+        start = f"{verb} the script "
+        paths = [line.removeprefix(start) for line in lines if line.startswith(start)]
+        if len(paths) > 1:
+            others = [line for line in lines if not line.startswith(start)]
+            named = ", ".join(paths[:_MOST_SCRIPTS]) + ", …" * (len(paths) > _MOST_SCRIPTS)
+            lines = [f"{verb} {len(paths)} scripts: {named}", *others]
+    if len(lines) > _MOST_WARNINGS:
+        lines[_MOST_WARNINGS:] = [
+            f"{len(lines) - _MOST_WARNINGS} more, listed by --json and the merge commit"
+        ]
+    return lines
 
 
 @click.command()
@@ -134,7 +153,7 @@ def _print_merge(merged: "Merged", dry_run: bool) -> None:
 def resolve(name: str, dry_run: bool, as_json: bool, **choices: bool) -> None:
     """Show why a skill is held, or settle it.
 
-    Whichever you choose, both sides' other changes are merged.
+    Whichever you choose, both sides' other changes are merged. --dry-run shows the result as a diff.
     """
     chosen = [choice for choice, is_given in choices.items() if is_given]
     if len(chosen) > 1:
@@ -150,7 +169,8 @@ def resolve(name: str, dry_run: bool, as_json: bool, **choices: bool) -> None:
         raise editor.kept(error) from None
     if as_json:
         return print_json(result)
-    print_diffs(result.diff)
+    if dry_run or choices["model"]:
+        print_diffs(result.diff)
     return say(
         f"{result.commit[:7]} Resolved {result.name}." if result.commit else "Nothing was changed (dry run)."
     )
@@ -160,15 +180,17 @@ def _print_hold(hold: "Hold") -> None:
     paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
     for conflict in hold.conflicts:
         say(f"\n{conflict.path}: {conflict.reason}", bold=True)
-        for place in conflict.places:
+        for number, place in enumerate(conflict.places):
+            if number:
+                say()
             for label, text in (("base", place.base), ("ours", place.ours), (hold.other_side, place.theirs)):
                 say(f"  {label}:", fg="cyan")
                 say("\n".join(f"    {line}" for line in text.splitlines()) or "    (nothing)")
     if not hold.conflicts:
         say("\nNothing conflicts. Their change is:")
         print_diffs(hold.upstream)
-    options = "--ours, --theirs, --edit or --model" if hold.conflicts else "--theirs"
-    say(f"\nSettle it with `skillforge resolve {hold.name}` and {options}.")
+    options = "--ours|--theirs|--edit|--model" if hold.conflicts else "--theirs"
+    say(f"\nSettle it: skillforge resolve {hold.name} {options}")
 
 
 @click.group()
@@ -189,7 +211,7 @@ def bundle_list(as_json: bool) -> None:
         ]
         table(("BUNDLE", "SKILLS", "REF", "COMMIT", "SOURCE"), rows, wrap=True)
     else:
-        say("There are no bundles. Install one with `skillforge add SOURCE`.")
+        say(_NO_BUNDLES)
 
 
 @bundle.command("remove")
