@@ -2,7 +2,7 @@
 
     python benchmarks/hooks.py [--pairs 40] [--skills 200]
 
-The exit status is 1 if a target is missed.
+The exit status is 1 if a target is missed by any row but the last.
 """
 
 import argparse
@@ -86,6 +86,11 @@ def run(user, options):
         )
         return start()
 
+    def start_after_an_edit():
+        with (library.path("task-0") / "SKILL.md").open("a") as stream:
+            stream.write(f"- Note {next(numbers)}.\n")
+        return start()
+
     def report(label, command, payload, target, pairs=options.pairs):
         ratio, took = measure(command, payload, pairs)
         print(f"{label:44}{took * 1000:6.0f} ms {ratio:5.1f}x  (target {target})")
@@ -108,6 +113,8 @@ def run(user, options):
         ]
     library.check()
     met.append(report("start, with a new lesson to tell", installed, start_after_a_lesson, START_TARGET, 10))
+    # This one commits and gates, so it costs what any write does. It does not set the exit status.
+    report("start, with an edit to commit and gate", installed, start_after_an_edit, START_TARGET, 10)
     faults = user / ".skillforge/hook-faults.log"
     if faults.exists():
         sys.exit(f"The hook failed, so the times mean nothing:\n{faults.read_text()}")

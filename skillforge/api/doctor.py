@@ -36,7 +36,7 @@ class Doctoring(Connecting, Reading):
         """`fix` mends the worktree, links and hooks. `call_model` asks the model one small question."""
         mended: builtins.list[Finding] = []
         if fix and self._store.exists():
-            before = [one for one in self._findings(call_model=False) if _MEND in one.fix]
+            before = [one for one in self._findings(call_model=False) if one.fix == _MEND]
             mended += _guarded("fix", self._mend)
             mended += [replace(one, level="fixed", fix="") for one in before]
         after = self._findings(call_model)
