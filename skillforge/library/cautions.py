@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from skillforge.core.files import Folder
+from skillforge.skill.damage import damage
 from skillforge.skill.layout import is_script, main_text
 
 # Zero-width characters, direction overrides and tags. Joiners are left out: emoji and Persian need them.
@@ -17,8 +18,6 @@ _INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`")  # Claude Code runs these as 
 def cautions(old: Folder, new: Folder) -> list[str]:
     found = new_powers(old, new)
     if old:
-        from skillforge.skill.damage import damage
-
         kept = {file.data for file in new.values()}
         unmoved = {path: file for path, file in old.items() if path in new or file.data not in kept}
         found += [f"hollowed out: {item.reason}" for item in damage(unmoved, new)]
@@ -32,8 +31,6 @@ def cautions(old: Folder, new: Folder) -> list[str]:
 
 def new_powers(old: Folder, new: Folder) -> list[str]:
     """Changes to what a skill can run."""
-    from skillforge.skill.header import read_header
-
     found = [
         f"{'changes' if path in old else 'adds'} the script {path}"
         for path, file in new.items()
@@ -42,11 +39,17 @@ def new_powers(old: Folder, new: Folder) -> list[str]:
     before, after = main_text(old), main_text(new)
     for key in _POWERFUL_KEYS:
         mentioned = f"{key}:" in before or f"{key}:" in after
-        if mentioned and read_header(before).fields.get(key) != read_header(after).fields.get(key):
+        if mentioned and _field(before, key) != _field(after, key):
             found.append(f"{'changes' if old else 'sets'} {key}")
     if set(_INLINE_COMMAND.findall(after)) - set(_INLINE_COMMAND.findall(before)):
         found.append("adds a command that runs when the skill loads")
     return found
+
+
+def _field(text: str, key: str) -> object:
+    from skillforge.skill.header import read_header
+
+    return read_header(text).fields.get(key)
 
 
 def _invisible(text: str) -> Counter[str]:

@@ -9,6 +9,7 @@ from skillforge.library.forks import Changes
 from skillforge.library.records import fork_path
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.library.timeline import Timeline
+from skillforge.skill.damage import amount, damage
 from skillforge.store.history import log
 from skillforge.store.message import MACHINES, Commit, Message
 from skillforge.store.transaction import Transaction
@@ -94,8 +95,6 @@ def _only_adds(old: bytes, new: bytes) -> bool:
 
 def _failures(reference: Folder, previous: Folder, folder: Folder) -> list[str]:
     """Only what this step made worse counts: an update may already have put the skill past a limit."""
-    from skillforge.skill.damage import amount, damage
-
     return [
         item.reason
         for item in damage(reference, folder)
@@ -147,8 +146,6 @@ class _Story:
 
     def first_failure(self) -> tuple[Commit | None, list[str]]:
         """The edit since which the skill has failed, if it fails now."""
-        from skillforge.skill.damage import damage
-
         culprit = None
         reasons: list[str] = []
         if not self.edits or (not self.shelf.entry(self.name) and self.edits[-1].op in _DELIBERATE_REMOVALS):

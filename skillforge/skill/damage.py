@@ -1,12 +1,14 @@
 """The measures by which a skill counts as hollowed out."""
 
+import re
 from typing import NamedTuple
 
 from skillforge.core.files import File, Folder
-from skillforge.skill.edit import headings
 from skillforge.skill.layout import MAIN, main_text
 
 SMALL_FILE = 512
+# The lines that can make or hide a heading. While they are the same, the slow parse is not needed.
+_OUTLINE = re.compile(r"^[ \t]*(?:#|```|~~~|==|--).*", re.MULTILINE)
 
 
 class Damage(NamedTuple):
@@ -21,7 +23,7 @@ def damage(reference: Folder, folder: Folder) -> list[Damage]:
             found.append(Damage(path, f"{path} is missing"))
         elif not file.is_binary and _size(file) >= SMALL_FILE and _size(folder[path]) * 2 < _size(file):
             found.append(Damage(path, f"{path} shrank from {_size(file):,} to {_size(folder[path]):,} bytes"))
-    if main_text(reference) != main_text(folder):
+    if _OUTLINE.findall(main_text(reference)) != _OUTLINE.findall(main_text(folder)):
         had, has = amount(reference, ""), amount(folder, "")
         if (had - has) * 3 > had:
             found.append(Damage("", f"{MAIN} lost {had - has} of its {had} headings"))
@@ -30,6 +32,8 @@ def damage(reference: Folder, folder: Folder) -> list[Damage]:
 
 def amount(folder: Folder, measure: str) -> int:
     """How much a folder has of what a measure counts."""
+    from skillforge.skill.edit import headings
+
     if not measure:
         return len(headings(main_text(folder)))
     return _size(folder[measure]) if measure in folder else -1

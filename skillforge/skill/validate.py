@@ -4,13 +4,14 @@ import re
 import unicodedata
 
 from skillforge.core.files import Folder
-from skillforge.skill.header import read_header
 from skillforge.skill.layout import MAIN, main_file
 
 MAX_DESCRIPTION = 1024
 
 
 def problems(name: str, folder: Folder) -> list[str]:
+    from skillforge.skill.header import read_header
+
     path = main_file(folder)
     if path is None:
         return [f"it has no {MAIN}"]

@@ -34,7 +34,7 @@ class GitError(SkillforgeError):
 def git(
     folder: Path,
     *arguments: str,
-    stdin: str = "",
+    stdin: bytes = b"",
     env: dict[str, str] | None = None,
     timeout: float | None = None,
 ) -> str:
@@ -48,10 +48,11 @@ def git(
     }
     if not (sys.stdin and sys.stdin.isatty()):
         environment["GIT_TERMINAL_PROMPT"] = "0"
+    command = next(word for word in arguments if word != "-c" and "=" not in word)
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), "-c", "safe.bareRepository=all", *arguments],
-            input=stdin.encode("utf-8", "surrogateescape"),
+            input=stdin,
             capture_output=True,
             env=environment | (env or {}),
             timeout=timeout,
@@ -59,7 +60,7 @@ def git(
     except FileNotFoundError as error:
         raise SkillforgeError("The git program is not on PATH.", "Install git 2.34 or later.") from error
     except subprocess.TimeoutExpired as error:
-        raise GitError(arguments[0], f"no answer in {timeout:g} seconds") from error
+        raise GitError(command, f"no answer in {timeout:g} seconds") from error
     if done.returncode:
-        raise GitError(arguments[0], done.stderr.decode("utf-8", "replace"))
+        raise GitError(command, done.stderr.decode("utf-8", "replace"))
     return done.stdout.decode("utf-8", "surrogateescape")

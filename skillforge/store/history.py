@@ -67,7 +67,13 @@ def merge_bases(repository: Path, one: str, other: str) -> list[str]:
 def count_commits(repository: Path, tips: Iterable[str], without: Iterable[str]) -> int:
     revisions = [*tips, *(f"^{commit}" for commit in without)]
     return int(
-        git(repository, "rev-list", "--count", "--stdin", stdin="".join(f"{one}\n" for one in revisions))
+        git(
+            repository,
+            "rev-list",
+            "--count",
+            "--stdin",
+            stdin="".join(f"{one}\n" for one in revisions).encode(),
+        )
     )
 
 

@@ -13,6 +13,7 @@ from skillforge.core import limits
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import SUBMODULE, File, Folder
 from skillforge.core.text import printable
+from skillforge.store import bulk
 from skillforge.store.git import GitError, git
 from skillforge.store.message import COMMITTER, Commit
 
@@ -41,10 +42,15 @@ class Tree:
         self._objects = objects
         self._tree = tree
         self.id = str(tree.id)
+        self._top: dict[str, Any] = {"": tree}  # libgit2 would unpack a large `skills` at every look-up
 
     def _find(self, path: str) -> Any:
+        top, _, rest = path.partition("/")
         try:
-            return self._tree[path] if path else self._tree
+            if top not in self._top:
+                self._top[top] = self._tree[top]
+            found = self._top[top]
+            return found if not rest else found[rest] if isinstance(found, pygit2.Tree) else None
         except KeyError:
             return None
 
@@ -94,6 +100,10 @@ class Tree:
         return sorted({delta.new_file.raw_path.decode("utf-8", "surrogateescape") for delta in deltas})
 
     def with_changes(self, changes: Changes) -> "Tree":
+        folders = {path: content for path, content in changes.items() if isinstance(content, dict)}
+        if sum(map(len, folders.values())) >= bulk.WORTHWHILE_FILES:
+            written = self._objects.tree(bulk.write_folders(self._objects.path, list(folders.values())))
+            changes = {**changes, **{path: written.entry(str(number)) for number, path in enumerate(folders)}}
         return self._objects.tree(self._write(self._tree, changes))
 
     def _write(self, tree: Any, changes: Changes) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillforge.core.errors import BusyError, SkillforgeError
-from skillforge.core.files import write_atomically
+from skillforge.core.files import File, flush, write_atomically
 from skillforge.core.home import Home
 from skillforge.store.worktree import Worktree
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # The content of the git lock files that we make. It tells ours from those of a running git.
 _OURS = b"skillforge\n"
 _GIT_LOCK_WAIT = 10
+
+_Replacement = tuple[str, File | None, File | None]  # a path, what is there, and what should be
 
 
 class OvertakenError(Exception):
@@ -70,7 +72,7 @@ def recover(home: Home, objects: "Objects") -> None:
     has_begun = _begun_path(home).exists()
     has_moved = objects.resolve(f"refs/heads/{move.branch}") != move.old
     if move.old and has_begun and not has_moved and worktree.is_attached():
-        _replace_files(worktree, objects.tree(move.new), objects.tree(move.snapshot))
+        _replace_files(worktree, _replacements(objects.tree(move.new), objects.tree(move.snapshot)))
         worktree.write_index(move.old)
     _begun_path(home).unlink(missing_ok=True)
     for path in _guarded(home, move):
@@ -83,42 +85,38 @@ def recover(home: Home, objects: "Objects") -> None:
 def _apply(home: Home, objects: "Objects", move: Move) -> None:
     if move.agent:
         worktree = Worktree(home, move.agent)
-        found, wanted = objects.tree(move.snapshot), objects.tree(move.new)
-        if any(worktree.read(path) != found.file(path) for path in found.changed_paths(wanted)):
+        replacements = _replacements(objects.tree(move.snapshot), objects.tree(move.new))
+        if any(worktree.read(path) != found for path, found, _ in replacements):
             raise OvertakenError
         write_atomically(_begun_path(home), b"")
-        if not _replace_files(worktree, found, wanted):
+        if not _replace_files(worktree, replacements):
             raise OvertakenError
         worktree.write_index(move.new)
-    _write_ref(home, move)
+    ref, scratch = home.repository / "refs/heads" / move.branch, home.repository / "skillforge-ref"
+    write_atomically(scratch, f"{move.new}\n".encode())
+    scratch.replace(ref)
+    flush(ref.parent)
     _begun_path(home).unlink(missing_ok=True)
 
 
-def _replace_files(worktree: Worktree, found: "Tree", wanted: "Tree") -> bool:
-    """Change the files that are as `found` has them, and say whether all were."""
+def _replacements(found: "Tree", wanted: "Tree") -> list[_Replacement]:
+    """Deletions first, since a file may take a folder's place."""
+    changes = [(path, found.file(path), wanted.file(path)) for path in found.changed_paths(wanted)]
+    return sorted(changes, key=lambda change: change[2] is not None)
+
+
+def _replace_files(worktree: Worktree, replacements: list[_Replacement]) -> bool:
+    """Change the files that are still as they were found, and say whether all were."""
     all_matched = True
-    # Deletions first, since a file may take a folder's place.
-    for path in sorted(found.changed_paths(wanted), key=lambda path: wanted.file(path) is not None):
-        file = wanted.file(path)
-        if worktree.read(path) != found.file(path) or (file and worktree.obstruction(path)):
-            all_matched = False
-        elif file:
-            worktree.write(path, file)
-        else:
-            worktree.delete(path)
+    with worktree.staged({path: wanted for path, _, wanted in replacements if wanted}) as copies:
+        for path, found, wanted in replacements:
+            if worktree.read(path) != found or (wanted and worktree.obstruction(path)):
+                all_matched = False
+            elif wanted:
+                worktree.put(path, copies[path])
+            else:
+                worktree.delete(path)
     return all_matched
-
-
-def _write_ref(home: Home, move: Move) -> None:
-    ref = home.repository / "refs/heads" / move.branch
-    scratch = home.repository / "skillforge-ref"
-    write_atomically(scratch, f"{move.new}\n".encode())
-    scratch.replace(ref)
-    folder = os.open(ref.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def _guarded(home: Home, move: Move) -> list[Path]:

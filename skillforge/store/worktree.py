@@ -3,11 +3,13 @@
 import os
 import shutil
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.core.errors import BusyError
-from skillforge.core.files import EXECUTABLE, REGULAR, SYMLINK, File, write_atomically
+from skillforge.core.files import EXECUTABLE, REGULAR, SYMLINK, File, Folder, flush, write_atomically
 from skillforge.core.home import Home
 from skillforge.store.git import git
 
@@ -89,18 +91,19 @@ class Worktree:
 
     def read(self, path: str) -> File | None:
         """A file as git would store it. Links are never followed, on the way or at the end."""
-        target = self.path / path
-        if self.obstruction(path):
-            return None
+        target = f"{self.path}/{path}"
         try:
-            mode = target.lstat().st_mode
-        except FileNotFoundError:
+            mode = os.lstat(target).st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if self.obstruction(path):
             return None
         if stat.S_ISLNK(mode):
             return File(os.fsencode(os.readlink(target)), SYMLINK)
         if not stat.S_ISREG(mode):
             return None
-        return File(target.read_bytes(), EXECUTABLE if mode & stat.S_IXUSR else REGULAR)
+        with open(target, "rb") as stream:
+            return File(stream.read(), EXECUTABLE if mode & stat.S_IXUSR else REGULAR)
 
     def obstruction(self, path: str) -> str:
         """The link or file that stands where one of the path's folders should be."""
@@ -114,21 +117,29 @@ class Worktree:
                 break
         return ""
 
-    def write(self, path: str, file: File) -> None:
-        # Written outside the worktree, so that no half-written file is ever seen in it.
-        scratch = self.admin / "skillforge-file"
-        scratch.unlink(missing_ok=True)
-        if file.mode == SYMLINK:
-            os.symlink(file.data, scratch)
-        else:
-            permissions = 0o777 if file.mode == EXECUTABLE else 0o666
-            with open(os.open(scratch, os.O_WRONLY | os.O_CREAT, permissions), "wb") as stream:
-                stream.write(file.data)
-                stream.flush()
-                os.fsync(stream.fileno())
-        target = self.path / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch.replace(target)
+    @contextmanager
+    def staged(self, files: Folder) -> Iterator[dict[str, str]]:
+        """Durable copies outside the worktree, for `put`, so that no half-written file is ever seen in it."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        stage = self.admin / "skillforge-stage"
+        shutil.rmtree(stage, ignore_errors=True)
+        stage.mkdir()
+        copies = {path: f"{stage}/{number}" for number, path in enumerate(files)}
+        try:
+            for path, copy in copies.items():
+                _create(copy, files[path])
+            # Together, since a disk commits many fsyncs at once.
+            with ThreadPoolExecutor(16) as pool:
+                list(pool.map(flush, (copies[path] for path in files if files[path].mode != SYMLINK)))
+            yield copies
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+    def put(self, path: str, staged_copy: str) -> None:
+        target = f"{self.path}/{path}"
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.replace(staged_copy, target)
 
     def delete(self, path: str) -> None:
         (self.path / path).unlink(missing_ok=True)
@@ -149,3 +160,13 @@ class Worktree:
         git(self.path, "read-tree", "--reset", commit, env=env)
         git(self.path, "update-index", "-q", "--refresh", env=env)
         draft.replace(index)
+
+
+def _create(path: str, file: File) -> None:
+    if file.mode == SYMLINK:
+        os.symlink(file.data, path)
+        return
+    with open(
+        os.open(path, os.O_WRONLY | os.O_CREAT, 0o777 if file.mode == EXECUTABLE else 0o666), "wb"
+    ) as stream:
+        stream.write(file.data)
