@@ -4,7 +4,6 @@ Each module here adds one group of operations. They import the layers below insi
 a command loads only what it uses.
 """
 
-from skillforge.api.browsing import Browsing
 from skillforge.api.curating import Curating
 from skillforge.api.doctor import Doctoring
 from skillforge.api.history import History
@@ -35,7 +34,6 @@ class Library(
     Curating,
     Initialising,
     Timers,
-    Browsing,
     Sharing,
     History,
     Holds,

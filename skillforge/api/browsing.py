@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skillforge.api.history import Change, History, LineOrigin
-from skillforge.api.proposals import Proposals
+from skillforge.api import Library
+from skillforge.api.history import Change, LineOrigin
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.paths import checked_name
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Patch:
+class CommitDiff:
     diffs: list[FileDiff]
     omitted: int  # files past the limit
     revertible: bool  # false for the first commit, and for one that changed no file
@@ -28,7 +28,9 @@ class Waiting(NamedTuple):
     quarantined: list[str]
 
 
-class Browsing(History, Proposals):
+class Browser(Library):
+    """Kept out of `Library`, whose every method must keep working."""
+
     def change(self, commit: str) -> Change:
         """One entry of the log."""
         from skillforge.library.revert import undone
@@ -41,7 +43,7 @@ class Browsing(History, Proposals):
             )
         return Change.of(shelf.objects.commit(found), found in undone(shelf))
 
-    def patch(self, change: Change, most_files: int | None = None) -> Patch:
+    def patch(self, change: Change, most_files: int | None = None) -> CommitDiff:
         """What a commit changed, from its first parent. Skills come before the records about them."""
         from skillforge.library.explain import diff_folders
 
@@ -52,7 +54,7 @@ class Browsing(History, Proposals):
         shown = paths[:most_files]
         old, new = ({path: file for path in shown if (file := tree.file(path))} for tree in trees)
         diffs = sorted(diff_folders(old, new), key=lambda diff: shown.index(diff.path))
-        return Patch(diffs, len(paths) - len(shown), bool(parents and paths))
+        return CommitDiff(diffs, len(paths) - len(shown), bool(parents and paths))
 
     def origins(self, name: str, file: str | None = None) -> list[LineOrigin]:
         """Every line of SKILL.md, or of `file`, with its commit. `commit` is empty if there is none yet."""
@@ -88,9 +90,7 @@ class Browsing(History, Proposals):
         if not self._store.exists():
             return Waiting(0, [], [])
         shelf = self._shelf()
-        return Waiting(
-            len(self._queue(shelf).waiting()), [*shelf.holds()], [*shelf.tree.children("quarantine")]
-        )
+        return Waiting(len(self._queue(shelf).waiting()), shelf.held(), [*shelf.tree.children("quarantine")])
 
     def spending(self, days: int = 30) -> list[Spending]:
         """One entry a day, ending with today. The caps are today's."""

@@ -32,7 +32,7 @@ class Initialising(Observing, Passes):
 
         addresses = {name: _origin(url) for name, url in (LOCAL_SERVERS | dict(servers or {})).items() if url}
         found = [ModelOffer(*offer) for offer in discover(addresses)]
-        if not self._has_model():
+        if not self._config().has_model:
             return found
         settings = self._model_settings(self.agent)
         same = [offer for offer in found if _identity(offer.settings) == _identity(settings)]

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from skillforge.api.core import Core, Note
 from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.locks import alone
 from skillforge.core.text import count
 
 if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
     from skillforge.learn.journal import Journal
     from skillforge.library.shelf import Shelf
 
@@ -53,10 +53,6 @@ class Passes(Core):
     def _as_agent(self, agent: str) -> Self:
         return type(self)(self._home.root, agent, on_notice=self._on_notice, clock=self._clock)
 
-    def _has_model(self) -> bool:
-        config = self._config()
-        return any(config[f"model.{key}"] for key in ("command", "base_url", "name"))
-
     def _check_learning_is_on(self) -> None:
         if not self._config()["learn.enabled"]:
             raise SkillforgeError(
@@ -64,28 +60,12 @@ class Passes(Core):
                 "`skillforge config set learn.enabled true` switches it on.",
             )
 
-    @cached_property
-    def _locks(self) -> dict[str, BaseFileLock]:
-        return {}
+    def _alone(self, work: str, whole_library: bool = False) -> AbstractContextManager[None]:
+        busy = f"Another process is running `{work}` for the agent {self.agent}."
+        return alone(self._home, work if whole_library else f"{self.agent}.{work}", busy)
 
-    @contextmanager
-    def _alone(self, work: str, whole_library: bool = False) -> Iterator[None]:
-        """Keep others from the same work for this agent. Re-entrant, and a process that dies lets go."""
-        from filelock import FileLock
-
-        self._home.create()
-        path = self._home.root / "locks" / (work if whole_library else f"{self.agent}.{work}")
-        lock = self._locks.setdefault(path.name, FileLock(path))
-        try:
-            lock.acquire(blocking=False)
-        except TimeoutError:
-            raise BusyError(
-                f"Another process is running `{work}` for the agent {self.agent}.", "Try again when it ends."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def _new_run_id(self) -> str:
+        return time.strftime("%Y%m%d-", time.gmtime(self._clock())) + os.urandom(3).hex()
 
     @property
     def _journal(self) -> Journal:
@@ -145,7 +125,7 @@ class Passes(Core):
 
     def _status_notes(self, shelf: Shelf) -> list[Note]:
         records = self._journal.records()
-        notes = [Note("today", self._spending())] if self._has_model() else []
+        notes = [Note("today", self._spending())] if self._config().has_model else []
         for name, record in records.items():
             from skillforge.learn.schedule import local_time
 

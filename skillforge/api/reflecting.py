@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -48,7 +47,7 @@ class Reflecting(Observing, Lessons):
 
         self._check_learning_is_on()
         named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        report = Reflection(time.strftime("%Y%m%d-", time.gmtime(self._clock())) + os.urandom(3).hex())
+        report = Reflection(self._new_run_id())
         if plan is None:
             model = require_model(self._config(), Budget(self._home, self.agent, self._clock))
             work = partial(self._ask_scout, model, force)

@@ -124,7 +124,7 @@ class Running(Excluding, Reflecting, Passes):
         config, record, now = self._config(), self._journal.record(REFLECT), self._clock()
         if not (config["learn.facts"] or config["learn.skills"]):
             return Decision("learn.facts and learn.skills are both off")
-        if not self._has_model():
+        if not self._config().has_model:
             return Decision("no model is set; `skillforge init` finds one")
         if config["autonomy"] == "review" and self._is_queue_full(self._draft_shelf()):
             return Decision("the queue of proposals is full")

@@ -42,7 +42,7 @@ class Statuses(Reading):
             self.agent,
             str(self._home.worktree(self.agent)),
             {state: states.count(state) for state in ("vendored", "fork", "own")},
-            sorted({*shelf.holds(), *shelf.tree.children("conflicts")}),
+            shelf.held(),
             list(shelf.tree.children("quarantine")),
             shelf.objects.tree(draft.start).changed_paths(draft.tree),
             draft.left_alone,
@@ -54,12 +54,12 @@ class Statuses(Reading):
         worktree = self._store.worktree(self.agent)
         if worktree.is_attached() and (obstacle := worktree.obstacle(worktree.status())):
             notes.append(Note("git", obstacle.message, obstacle.hint, needs_person=True))
-        for name, record in shelf.holds().items():
-            text = f"{name}: {one_line(record.held_because)}"
-            notes.append(Note("held", text, f"skillforge resolve {name}", needs_person=not record.declined))
-        for name in shelf.tree.children("conflicts"):
-            text = f"{name}: {shelf.held_because(name)}"
+        for name in shelf.unsettled():
+            text = f"{name}: {one_line(shelf.held_because(name))}"
             notes.append(Note("held", text, f"skillforge resolve {name}", needs_person=True))
+        if declined := [name for name, record in shelf.holds().items() if record.declined]:
+            text = f"held until upstream changes them again, as an update was reverted: {', '.join(declined)}"
+            notes.append(Note("declined", text, "skillforge resolve NAME --theirs takes one after all"))
         for name in shelf.tree.children("quarantine"):
             hint = f"skillforge restore {name}, or skillforge remove --quarantined {name}"
             notes.append(

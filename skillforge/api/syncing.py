@@ -170,8 +170,7 @@ class Syncing(Proposals, Passes):
         joined, shelf = self._write(build, dry_run, agent)
         prefix = "" if agent == self.agent else f"--agent {agent} "
         report.notes += joined.notes
-        held = [name for name, record in shelf.holds().items() if not record.declined]
-        for name in dict.fromkeys([*shelf.tree.children("conflicts"), *held]):
+        for name in shelf.unsettled():
             report.unsettled.append(f"{name} is held: skillforge {prefix}resolve {name}")
         for item in joined.quarantined:
             report.unsettled.append(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -52,7 +50,7 @@ class TidyRuns(Proposals, Passes):
 
         self._check_learning_is_on()
         model = find_model(self._config(), Budget(self._home, self.agent, self._clock))
-        report = Tidied(time.strftime("%Y%m%d-", time.gmtime(self._clock())) + os.urandom(3).hex())
+        report = Tidied(self._new_run_id())
         run = TidyRun(op, dry_run, Advisor(self._home, self.agent, model), report)
         with nullcontext() if dry_run else self._alone(op):
             yield run

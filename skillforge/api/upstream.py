@@ -196,7 +196,7 @@ class Upstream(Core):
             return Merged(agent, commit, outcomes, diffs)
 
         policy = self._policy(agent)
-        if any(self._config(agent)[key] for key in ("model.base_url", "model.command")):
+        if self._config(agent).has_model:
             from skillforge.learn.resolver import ProseResolver
 
             # The model is asked during a rehearsal, so that no lock is held while it thinks.

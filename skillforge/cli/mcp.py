@@ -29,9 +29,7 @@ def mcp(project: Path, host: str | None) -> None:
     from importlib.util import find_spec
 
     if not find_spec("mcp"):
-        raise SkillforgeError(
-            "The MCP server needs the mcp package.", "Install it with `pip install 'skillforge-git[mcp]'`."
-        )
+        raise SkillforgeError("The MCP server needs the mcp package.", "Install it with `pip install mcp`.")
     opened = library()
     opened.list()  # a misspelt agent is better refused here than at each call
     from skillforge.mcp.server import Tools, serve

@@ -31,13 +31,14 @@ def merge_file(
     quiet: bool,
     as_json: bool,
 ) -> int:
-    """Merge three files, as `git merge-file` does, but better.
+    """Merge three files like `git merge-file`, knowing Markdown.
 
     The result goes to OURS. As in git, the exit status is the number of conflicts, or 255 for an error.
     Files are taken for Markdown unless their name, or --path, ends in something else.
     """
     from skillforge.core.files import File, write_atomically
     from skillforge.library.driver import merge_files
+    from skillforge.merge.results import noteworthy
 
     defaults = ("ours", "base", "theirs") if name else tuple(map(str, files))
     ours, base, theirs = (*labels, *defaults[len(labels) :])[:3]
@@ -52,7 +53,7 @@ def merge_file(
         print_json(result)
     elif to_stdout:
         click.echo(File.of(result.text).data, nl=False)
-    for place in [] if quiet or as_json else result.review:
+    for place in [] if quiet or as_json else noteworthy(result.review):
         warn(f"review {name or files[0]}: {place}")
     return min(len(result.conflicts), 127)
 

@@ -22,13 +22,11 @@ def web(port: int, open_browser: bool, as_json: bool) -> None:
     from importlib.util import find_spec
 
     if not find_spec("flask"):
-        raise SkillforgeError(
-            "The web page needs Flask.", "Install it with `pip install 'skillforge-git[web]'`."
-        )
+        raise SkillforgeError("The web page needs Flask.", "Install it with `pip install flask`.")
     from skillforge.web.server import Server
 
     opened = library()
-    opened.waiting()  # a misspelt agent or an unreadable library is better refused here
+    opened.list()  # a misspelt agent or an unreadable library is better refused here
     server = Server(opened.agent, port)
     say(json.dumps({"url": server.url}) if as_json else f"{server.url}\nCtrl-C stops it.")
     if open_browser:

@@ -35,6 +35,10 @@ class Config:
                     raise SkillforgeError(error.message, f"Correct it in {self._path}.") from error
         return setting.default
 
+    @property
+    def has_model(self) -> bool:
+        return any(self[f"model.{key}"] for key in ("command", "base_url", "name"))
+
     def unknown_keys(self) -> list[str]:
         """Keys in the file that mean nothing, most likely misspelt."""
         shared = {key: value for key, value in self._document.items() if key != "agents"}

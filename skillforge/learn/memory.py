@@ -4,12 +4,12 @@ The start hook imports this, so it imports nothing heavy.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from skillforge.core.errors import BusyError
 from skillforge.core.home import Home
+from skillforge.core.locks import alone
 
 
 class Memo(NamedTuple):
@@ -78,21 +78,7 @@ def _newline(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
-@contextmanager
-def memory_lock(home: Home, agent: str) -> Iterator[None]:
-    """Held through a reflection, or a consolidation of memory. It is re-entrant, and never waits."""
-    from filelock import FileLock
-
-    home.create()
-    lock = FileLock(home.root / "locks" / f"{agent}.memory", is_singleton=True)
-    try:
-        lock.acquire(blocking=False)
-    except TimeoutError as error:
-        raise BusyError(
-            f"The agent {agent} is already reflecting, or its memory is being consolidated.",
-            "Try again soon.",
-        ) from error
-    try:
-        yield
-    finally:
-        lock.release()
+def memory_lock(home: Home, agent: str) -> AbstractContextManager[None]:
+    """Held through a reflection, or a consolidation of memory."""
+    busy = f"The agent {agent} is already reflecting, or its memory is being consolidated."
+    return alone(home, f"{agent}.memory", busy)

@@ -10,6 +10,7 @@ from skillforge.library.forks import Changes
 from skillforge.library.records import ABSENT, fork_path
 from skillforge.library.shelf import Release, Shelf, skill_path
 from skillforge.merge import merge_folders
+from skillforge.merge.results import noteworthy
 from skillforge.store.history import log
 from skillforge.store.message import Commit, Message
 from skillforge.store.transaction import Transaction
@@ -116,7 +117,7 @@ def undoing(shelf: Shelf, commit: Commit) -> tuple[Changes, list[str], list[str]
             raise _overlap(commit, f"{now} ({detail})", f"skillforge log {now}")
         changes |= forks.renaming(shelf, now, restored) | {skill_path(restored): merge.files}
         changes |= _undo_record(shelf, before, after, (old_name, name, now, restored), merge.files)
-        review += [f"{restored}/{place}" for place in merge.review]
+        review += [f"{restored}/{place}" for place in noteworthy(merge.review)]
         skills.append(restored)
     if is_update(shelf, commit):
         changes |= declining(shelf, commit, shelf.merged)
@@ -193,7 +194,7 @@ def _undo_other_files(shelf: Shelf, commit: Commit, paths: list[str]) -> tuple[C
     merge = merge_folders(base, ours, theirs, reverting=True)
     if not merge.clean:
         raise _overlap(commit, forks.describe_conflicts(merge), "skillforge log")
-    return {path: merge.files.get(path) for path in paths}, merge.review
+    return {path: merge.files.get(path) for path in paths}, noteworthy(merge.review)
 
 
 def _overlap(commit: Commit, place: str, listing: str) -> OverlapError:

@@ -151,6 +151,14 @@ class Shelf:
         """The skill's name, then those that it had before upstream renamed it."""
         return [name, *reversed(self.base(name).about(name).formerly)]
 
+    def held(self) -> list[str]:
+        return sorted({*self.holds(), *self.tree.children("conflicts")})
+
+    def unsettled(self) -> list[str]:
+        """The held skills that wait for a person. One whose update was declined does not."""
+        waiting = (name for name, record in self.holds().items() if not record.declined)
+        return sorted({*waiting, *self.tree.children("conflicts")})
+
     def held_because(self, name: str) -> str:
         """Empty unless a conflict with upstream, or with another machine, waits for `resolve`."""
         if self.tree.entry(f"conflicts/{name}"):

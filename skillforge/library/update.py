@@ -95,10 +95,11 @@ class _Skill:
         return outcome, changes
 
     def _drop(self) -> tuple[Outcome, Changes]:
-        name = self.name
+        name, has_bundle = self.name, self.base.bundle_of(self.name) in self.upstream.bundles
+        why = "upstream deleted it" if has_bundle else "its bundle was removed"
         if forks.differs_from_original(self.shelf, name, self.shelf.folder(name)):
-            return Outcome(name, "kept", "upstream deleted it; it is now your own"), {fork_path(name): None}
-        return Outcome(name, "removed", "upstream deleted it"), forks.removal(name)
+            return Outcome(name, "kept", f"{why}; it is now your own"), {fork_path(name): None}
+        return Outcome(name, "removed", why), forks.removal(name)
 
     def _take(self) -> tuple[Outcome, Changes]:
         name, new, shelf = self.name, self.successor, self.shelf

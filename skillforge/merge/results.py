@@ -1,5 +1,6 @@
 """What a merge returns."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -54,3 +55,8 @@ class Draft:
     @property
     def conflicts(self) -> list[Conflict]:
         return [piece for piece in self.pieces if isinstance(piece, Conflict)]
+
+
+def noteworthy(review: list[str]) -> list[str]:
+    """Without the additions that stayed where they were. In a revert, that is all that came later."""
+    return [place for place in review if not re.match(r"(\S+: )?placed ", place)]

@@ -89,8 +89,7 @@ class Model:
 
 def find_model(config: Config, budget: Budget) -> Model | None:
     """None when no model is set. One that is set wrongly is an error."""
-    is_set = any(config[f"model.{key}"] for key in ("command", "base_url", "name"))
-    return Model(config, budget) if is_set else None
+    return Model(config, budget) if config.has_model else None
 
 
 def require_model(config: Config, budget: Budget) -> Model:

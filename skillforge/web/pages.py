@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from skillforge.api import Library
+from skillforge.api.browsing import Browser
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.core.text import count, printable
@@ -26,12 +26,12 @@ def add_pages(app: Flask, first_agent: str) -> None:
 
     @app.before_request
     def open_for_agent() -> None:
-        g.library, g.notices = Library(agent=first_agent, on_notice=notices.append), notices
+        g.library, g.notices = Browser(agent=first_agent, on_notice=notices.append), notices
         g.agents = [agent.name for agent in g.library.agents()]
         if agent := request.args.get("agent"):
             if agent not in g.agents:
                 abort(404, f"There is no agent named '{agent}'.")
-            g.library, g.agent = Library(agent=agent, on_notice=notices.append), agent
+            g.library, g.agent = Browser(agent=agent, on_notice=notices.append), agent
 
     @app.url_defaults
     def keep_agent(endpoint: str, values: dict[str, Any]) -> None:
@@ -48,8 +48,8 @@ def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _library() -> Library:
-    library: Library = g.library
+def _library() -> Browser:
+    library: Browser = g.library
     return library
 
 
