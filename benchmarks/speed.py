@@ -17,6 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import pygit2
+
 from skillforge import Library
 from skillforge.library import skills
 from skillforge.store.message import Message
@@ -59,7 +61,7 @@ class Bundle:
         self.release()
 
     def git(self, *arguments):
-        identity = ("-c", "user.name=bench", "-c", "user.email=bench@localhost")
+        identity = ("-c", "gc.auto=0", "-c", "user.name=bench", "-c", "user.email=bench@localhost")
         subprocess.run(["git", *identity, "-C", self.folder, *arguments], check=True)
 
     def release(self):
@@ -152,6 +154,7 @@ def grown(scratch, size, commits):
     home, bundle = scratch / f"home-{size}", Bundle(scratch / f"kit-{size}.git", size)
     library, dice, lessons = Library(home / ".skillforge"), random.Random(size), []
     library.add(str(bundle.folder))
+    pygit2.option(pygit2.enums.Option.ENABLE_FSYNC_GITDIR, False)  # only here: the timed commands fsync
 
     def teach_ten(transaction):
         for rule in sentences(dice, 10):

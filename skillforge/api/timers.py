@@ -73,7 +73,7 @@ class Timers(Passes):
             f"{_GIVING_A_KEY[timer.scheduler].format(variable)}. A model.command needs no key."
             for variable in sorted({agent._config()["model.api_key_env"] for agent in agents} - {""})
         ]
-        if not any(agent._has_model() for agent in agents):
+        if not any(agent._config().has_model for agent in agents):
             to_do.append("No model is set, so cycles only observe. `skillforge init` finds one.")
         if not timer.active or timer.hours not in (None, self._timer_hours()):
             to_do.append(

@@ -51,7 +51,8 @@ def held(shelf: Shelf, name: str) -> Held:
     successor = shelf.merged.successor(name, base)
     paths = base.about(name).path, shelf.merged.about(successor).path
     sides = base.folder(name), shelf.folder(name), shelf.merged.folder(successor)
-    return Held(name, successor, record.held_because, *(relocate(side, *paths) for side in sides))
+    old, ours, theirs = (relocate(side, *paths) for side in sides)
+    return Held(name, successor, record.held_because, old, ours, theirs)
 
 
 def _disputed(shelf: Shelf, name: str, conflict: str) -> Held:

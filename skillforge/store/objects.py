@@ -140,6 +140,7 @@ class Objects:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._bases: dict[tuple[str, str], str | None] = {}
         try:
             self.repository = pygit2.Repository(str(path), RepositoryOpenFlag.NO_SEARCH)
         except pygit2.GitError as error:
@@ -178,8 +179,10 @@ class Objects:
             return None
 
     def merge_base(self, one: str, other: str) -> str | None:
-        base = self.repository.merge_base(one, other)
-        return str(base) if base else None
+        if (one, other) not in self._bases:
+            base = self.repository.merge_base(one, other)
+            self._bases[one, other] = str(base) if base else None
+        return self._bases[one, other]
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """A commit counts as its own ancestor."""

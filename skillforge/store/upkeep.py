@@ -18,4 +18,6 @@ def pack_if_due(repository: Path) -> None:
         return
     with suppress(GitError):
         git(repository, "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
-        git(repository, "commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
+        # In one file, the only form that libgit2 reads. Only a crash leaves its lock behind.
+        (repository / "objects/info/commit-graph.lock").unlink(missing_ok=True)
+        git(repository, "commit-graph", "write", "--reachable", "--changed-paths", "--no-progress")
