@@ -4,14 +4,28 @@ CLIENTS ?= claude codex gemini
 PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
 PACKAGE_codex := @openai/codex@0.177.3
 PACKAGE_gemini := @google/gemini-cli@0.72.0
+PACKAGE_skills := skills@1.7.4
 
-.PHONY: demo test test-clients lint
+.PHONY: demo test test-crashes test-browser test-clients lint bench
 
 demo: .venv/installed
 	$(BIN)/skillforge demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# Every write point in turn, a disk that really fills (as root), and 8 writers of 50 changes each.
+test-crashes: .venv/installed-dev
+	SKILLFORGE_CRASH_STRIDE=1 $(BIN)/pytest -q -n auto tests/reliability
+
+# Needs `chromium` on PATH.
+test-browser: .venv/installed-dev
+	$(BIN)/pip install -q playwright
+	$(BIN)/pytest -q tests/browser
+
+# Needs Node 22.20 or later, for the tool that it is measured beside.
+bench: .venv/installed .clients/skills/installed
+	$(BIN)/python benchmarks/speed.py .clients/skills/node_modules/skills/bin/cli.mjs
 
 # Linux only: the real clients run in a network namespace that has nothing but loopback.
 test-clients: .venv/installed-dev $(CLIENTS:%=.clients/%/installed)

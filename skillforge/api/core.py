@@ -108,6 +108,8 @@ class Core:
 
         draft = self._store.draft(self.agent)
         if gated:
+            if not self._store.worktree(self.agent).is_attached():
+                self._store.ready(self.agent)
             self._prepare(draft, self.agent)
         else:
             reconcile(draft, self._policy)

@@ -224,6 +224,8 @@ class _Import:
             self.folders[name] = folder
             if found.passed_over:
                 notes.append(f"took {found.path or '.'}, and passed over {', '.join(found.passed_over)}")
+            if found.fault:
+                notes.append(f"taken, but hosts may not load it, as {found.fault}")
             self.report.notes += [f"{name}: {note}" for note in notes]
 
     def _commit(self) -> None:

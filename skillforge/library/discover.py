@@ -24,7 +24,8 @@ class Found:
     name: str
     path: str  # its folder in the source; empty for the root
     is_sample: bool  # a test fixture or template, installed only when asked for by name
-    passed_over: tuple[str, ...] = ()  # other copies of this name
+    passed_over: tuple[str, ...]  # other copies of this name
+    fault: str  # why its frontmatter cannot be read at all
 
 
 @dataclass
@@ -45,7 +46,7 @@ def discover(contents: Contents, title: str) -> Discovery:
             mains.setdefault(folder, path)
 
     discovery = Discovery()
-    copies = defaultdict(list)
+    copies, faults = defaultdict(list), {}
     for folder, path in mains.items():
         file = contents.read(path)
         if file is None:
@@ -54,7 +55,9 @@ def discover(contents: Contents, title: str) -> Discovery:
                 f"or is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
             )
             continue
-        declared = "" if is_library else read_header(file.text).text("name")
+        header = read_header(file.text)
+        faults[folder] = "" if header.fields else header.fault
+        declared = "" if is_library else header.text("name")
         name = name_from(declared) or name_from(posixpath.basename(folder) or title)
         if re.search(r"^\.+$|\.\.[/\\]|^[/\\]", declared) or not is_name(name):
             discovery.refused[folder] = f"'{declared or name}' is not a valid skill name"
@@ -70,7 +73,7 @@ def discover(contents: Contents, title: str) -> Discovery:
                 *_oddness(name, folder),
             ),
         )
-        discovery.skills[name] = Found(name, best, _is_sample(best, mains), tuple(others))
+        discovery.skills[name] = Found(name, best, _is_sample(best, mains), tuple(others), faults[best])
     return discovery
 
 

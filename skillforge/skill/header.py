@@ -46,6 +46,8 @@ def read_header(text: str) -> Header:
     if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         return Header(fault="it is saved as UTF-16, not UTF-8")
     source, _ = split_header(text)
+    if source is None and text.lstrip("\ufeff").startswith("---\r") and "\n" not in text:
+        return Header(fault="its lines end in CR alone, not LF or CRLF")
     if source is None:
         return Header(fault="it has no frontmatter between --- lines")
     if len(source) > limits.HEADER_CHARACTERS:

@@ -165,7 +165,8 @@ def test_a_broken_skill_blocks_no_other_and_keeps_its_last_version(forge, upstre
     )
     said = forge("add", upstream).words
     assert all(
-        part in said for part in ("'..' is not a valid", "big: refused", "left out con", "left out a\\b")
+        part in said
+        for part in ("'..' is not a valid", "big: refused", "no frontmatter", "left out con", "left out a\\b")
     )
     assert list(forge.skills()) == ["bare", "notes", "review"]
     before = forge.text("notes")

@@ -28,13 +28,14 @@ def test_files_as_people_save_them_read_alike(text):
     ("text", "cause"),
     [
         ("Body", "no frontmatter"),
+        (CLEAN.replace("\n", "\r"), "CR alone"),
         (CLEAN.encode("utf-16").decode("utf-8", "surrogateescape"), "UTF-16"),
         (f"---\na: {'[' * 500}{']' * 500}\n---\n", "20 levels"),
         (f"---\na: &a x\nb: [{'*a,' * 101}]\n---\n", "100 aliases"),
         (f"---\na: {'x' * 70_000}\n---\n", "65,536 characters"),
         ("---\na: b: c\n---\n", "not strict YAML"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_fault_is_named(text, cause):
     assert cause in read_header(text).fault
