@@ -1,5 +1,6 @@
 """The command line: parse, call `Library`, print. This module is its one error boundary."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,11 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "skillforge", *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Most commands are mostly imports, among which the collector finds nothing, while running or at exit.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,14 +1,11 @@
 """Which uncommitted files the agent's own tools wrote, so that they are not taken for a person's."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from skillforge.core.home import Home
-
-# Only the standard library here: the hook calls `claim` after a tool call.
 
 
 def claim(home: Home, agent: str, paths: Iterable[str]) -> None:
@@ -47,4 +44,6 @@ def _ledger(home: Home, agent: str) -> Path:
 
 
 def _digest(path: Path) -> str:
+    import hashlib
+
     return hashlib.sha256(path.read_bytes()).hexdigest() if os.path.isfile(path) else ""

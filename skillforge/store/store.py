@@ -2,7 +2,6 @@
 
 import shutil
 import time
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -246,6 +245,8 @@ class Store:
 
 
 def check_format(tree: "Tree", owner: str) -> None:
+    import tomllib
+
     try:
         found = tomllib.loads(tree.text(setup.FORMAT_FILE)).get("format")
     except tomllib.TOMLDecodeError:
