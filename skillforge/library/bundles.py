@@ -103,6 +103,8 @@ def add(
     report = _Import(transaction, name, bundle, fetched, own).run(
         {one: aliases.get(one, one) for one in asked}
     )
+    if fetched.source.typed not in ("", fetched.source.address):
+        report.notes.append("the URL's credentials were not kept, so `update` needs git's credential helper")
     if not report.changed and report.collisions:
         raise SkillforgeError(report.collisions[0], "Nothing was replaced.")
     if name not in release(transaction.objects, transaction.head).bundles:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,7 +105,8 @@ class Tree:
         if sum(map(len, folders.values())) >= bulk.WORTHWHILE_FILES:
             written = self._objects.tree(bulk.write_folders(self._objects.path, list(folders.values())))
             changes = {**changes, **{path: written.entry(str(number)) for number, path in enumerate(folders)}}
-        return self._objects.tree(self._write(self._tree, changes))
+        with _writing(self._objects.path):
+            return self._objects.tree(self._write(self._tree, changes))
 
     def _write(self, tree: Any, changes: Changes) -> str:
         repository = self._objects.repository
@@ -202,7 +204,19 @@ class Objects:
         committer = pygit2.Signature(COMMITTER, ADDRESS, int(time), 0)
         name, address = (author, ADDRESS) if author else self._person
         signature = pygit2.Signature(name, address, int(time), 0)
-        return str(self.repository.create_commit(None, signature, committer, text, tree.id, [*parents]))
+        with _writing(self.path):
+            commit = str(self.repository.create_commit(None, signature, committer, text, tree.id, [*parents]))
+            if commit not in self.repository:  # on a full disk, libgit2 returns the id all the same
+                raise OSError("a commit was not stored, as happens when no space is left")
+        return commit
+
+
+@contextmanager
+def _writing(repository: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pygit2.GitError) as error:
+        raise SkillforgeError(f"Cannot write to {repository}: {error}.") from error
 
 
 def _name(child: pygit2.Object) -> str:

@@ -56,7 +56,7 @@ def _fault(objects: "Objects", path: str, entry: "Entry") -> str:
     if entry.mode not in (REGULAR, EXECUTABLE):
         return "it is a link or a submodule"
     # A folder such as .claude/ would configure any agent that is started in the worktree.
-    if folder.startswith(".") or (rest and folder not in (*FOLDERS, "bundles")):
+    if (folder.startswith(".") and path != ".gitignore") or (rest and folder not in (*FOLDERS, "bundles")):
         return "it is outside the library's folders"
     if folder in ("skills", "quarantine", "conflicts") and not (len(rest) > 1 and is_name(rest[0])):
         return "it is not in a folder with a valid skill name"
