@@ -115,7 +115,9 @@ def stats(name: str | None, as_json: bool) -> None:
     if seen:
         rows = [(one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict) for one in seen]
         table(("SKILL", *_RATES, "LAST USED", "VERDICT"), rows, stack=True)
-    if unseen := [one.name for one in skills if one not in seen]:
+    if unseen := sorted({one.name for one in skills} - {one.name for one in seen}):
+        if seen:
+            say()
         paragraph(f"Too little data, with no use or offer seen: {', '.join(unseen)}.")
     if name and skills[0].versions:
         say()
