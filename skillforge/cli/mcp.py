@@ -29,7 +29,9 @@ def mcp(project: Path, host: str | None) -> None:
     from importlib.util import find_spec
 
     if not find_spec("mcp"):
-        raise SkillforgeError("The MCP server needs the mcp package.", "Install it with `pip install mcp`.")
+        raise SkillforgeError(
+            "The MCP server needs the mcp package.", "Install it with `pip install 'mcp>=2,<3'`."
+        )
     opened = library()
     opened.list()  # a misspelt agent is better refused here than at each call
     from skillforge.mcp.server import Tools, serve
