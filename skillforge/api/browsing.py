@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillforge.api import Library
 from skillforge.api.history import Change, LineOrigin
@@ -67,14 +67,7 @@ class Browser(Library):
         path = file or main_file(folder) or MAIN
         if path not in folder:
             raise unknown(f"file in {name}", path, list(folder), f"skillforge show {name}")
-        found = [] if folder[path].is_binary else origins(shelf, name, path)
-        tip = self._store.tip(f"agent/{self.agent}") or shelf.vendor
-        unsaved: dict[str, Any] = {"commit": "", "subject": "Not yet committed", "body": ""}
-        changes = {
-            commit: vars(Change.of(commit)) | ({} if shelf.objects.is_ancestor(commit.id, tip) else unsaved)
-            for commit in {origin.commit for origin in found}
-        }
-        return [LineOrigin(**changes[one.commit], path=path, line=one.line, text=one.text) for one in found]
+        return [] if folder[path].is_binary else self._line_origins(origins(shelf, name, path))
 
     def quarantine_diff(self, name: str) -> list[FileDiff]:
         """From the live skill to its quarantined copy."""

@@ -61,6 +61,7 @@ class Connecting(Agents, Importing, Observing):
         from skillforge.hosts.links import Links
         from skillforge.hosts.news import News
         from skillforge.hosts.record import changing, read_record
+        from skillforge.observe.ledger import open_ledger
 
         known, folder = host_named(host), _project(project)
         if folder and not os.path.isdir(folder):
@@ -88,7 +89,8 @@ class Connecting(Agents, Importing, Observing):
                 take_over(wiring.attach(record, connection, copy), adopted)
                 wiring.mend(record, [connection])
             if past:
-                self._reread_skipped_logs()
+                with open_ledger(self._home, self.agent) as ledger:
+                    ledger.reread_filtered_logs()
         result.notes.extend(self._advice(record, connection, adopt))
         return result
 
@@ -155,21 +157,16 @@ class Connecting(Agents, Importing, Observing):
                 result.changes.append(f"import {place}, and move it to {self._home.root / 'backups'}")
         return imported
 
-    def _reread_skipped_logs(self) -> None:
-        from skillforge.observe.ledger import open_ledger
-
-        with open_ledger(self._home, self.agent) as ledger:
-            ledger.db.execute("DELETE FROM logs WHERE agent = ? AND filtered", (self.agent,))
-
     def _advice(self, record: Record, connection: Connection, adopting: bool) -> list[Note]:
         from skillforge.hosts import wiring
         from skillforge.hosts.known import codex_shows_descriptions
         from skillforge.hosts.links import Links
+        from skillforge.hosts.troubles import descriptions_are_off, link_troubles, shadows
 
-        troubles = [*wiring.shadows(record, connection)]
+        troubles = [*shadows(record, connection)]
         notes = []
         if not adopting:
-            troubles += [one for one in wiring.link_troubles(record, connection) if not one.is_mendable]
+            troubles += [one for one in link_troubles(record, connection) if not one.is_mendable]
             links = Links(record, connection)
             if (others := links.others()) and not links.drift().foreign:
                 text = f"{connection.skills} has {count(len(others), 'skill')} outside the library."
@@ -178,7 +175,7 @@ class Connecting(Agents, Importing, Observing):
             text = "Codex skips a hook until you trust it, and again whenever it changes."
             notes.append(Note("trust", text, "Start codex, type /hooks and trust skillforge's."))
             if not codex_shows_descriptions(connection.hooks):
-                notes.append(Note("codex", *wiring.descriptions_are_off(connection)[:2]))
+                notes.append(Note("codex", *descriptions_are_off(connection)[:2]))
         if not connection.hooks:
             text = f"{connection.host} has no hooks, so nothing starts a run or gives it memory."
             notes.append(
@@ -243,7 +240,7 @@ class Connecting(Agents, Importing, Observing):
 
     def _status_notes(self, shelf: Shelf) -> list[Note]:
         from skillforge.hosts.record import read_record
-        from skillforge.hosts.wiring import home_has_moved, link_troubles
+        from skillforge.hosts.troubles import home_has_moved, link_troubles
 
         record, notes = read_record(self._home), []
         if connections := record.of(self.agent):

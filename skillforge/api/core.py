@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from skillforge.core.errors import BusyError
 from skillforge.core.home import Home
-from skillforge.core.paths import checked_name
-from skillforge.store.store import DEFAULT_AGENT, VENDOR, Store
+from skillforge.store.store import VENDOR, Store, agent_named
 
 if TYPE_CHECKING:
     from skillforge.core.config import Config
@@ -44,7 +43,7 @@ class Core:
         on_notice: Callable[[str], None] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.agent = checked_name(agent or os.environ.get("SKILLFORGE_AGENT") or DEFAULT_AGENT, "agent")
+        self.agent = agent_named(agent)
         self._home = Home(home)
         self._clock = clock
         self._store = Store(self._home, clock)

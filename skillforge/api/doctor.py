@@ -17,7 +17,7 @@ from skillforge.core.text import count, one_line
 
 if TYPE_CHECKING:
     from skillforge.hosts.record import Connection, Record
-    from skillforge.hosts.wiring import Trouble
+    from skillforge.hosts.troubles import Trouble
 
 _OLDEST_GIT = (2, 34)
 _MEND = "skillforge doctor --fix"
@@ -55,6 +55,7 @@ class Doctoring(Connecting, Reading):
         from skillforge.hosts import wiring
         from skillforge.hosts.faults import fault_log
         from skillforge.hosts.record import changing
+        from skillforge.hosts.troubles import home_has_moved
 
         self._home.root.chmod(0o700)
         with self._store.locked():
@@ -65,7 +66,7 @@ class Doctoring(Connecting, Reading):
         with changing(self._home) as record:
             if record.is_at(self._home):
                 wiring.mend(record, record.connections)
-            elif wiring.home_has_moved(record).is_mendable:
+            elif home_has_moved(record).is_mendable:
                 wiring.move_here(record, self._home)
         fault_log(self._home.root).unlink(missing_ok=True)
 
@@ -125,7 +126,7 @@ class Doctoring(Connecting, Reading):
     def _check_hosts(self) -> Iterator[Finding]:
         from skillforge.hosts.faults import fault_log
         from skillforge.hosts.record import read_record
-        from skillforge.hosts.wiring import home_has_moved
+        from skillforge.hosts.troubles import home_has_moved
 
         record = read_record(self._home)
         if not record.of(self.agent):
@@ -141,12 +142,13 @@ class Doctoring(Connecting, Reading):
             yield Finding("hook", "problem", text, f"Remove its cause; then `{_MEND}` clears the log.")
 
     def _check_host(self, record: Record, connection: Connection) -> Iterator[Finding]:
-        from skillforge.hosts import checkup, wiring
+        from skillforge.hosts import checkup
         from skillforge.hosts.known import codex_shows_descriptions
         from skillforge.hosts.links import Links
+        from skillforge.hosts.troubles import descriptions_are_off, link_troubles, shadows
 
         host, links = connection.host, Links(record, connection)
-        troubles = [*wiring.link_troubles(record, connection), *wiring.shadows(record, connection)]
+        troubles = [*link_troubles(record, connection), *shadows(record, connection)]
         if not troubles and links.worktree.is_dir():
             yield Finding(host, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
         troubles += checkup.hook_troubles(record, connection) if connection.hooks else []
@@ -157,7 +159,7 @@ class Doctoring(Connecting, Reading):
             first = "Trust them with /hooks in Codex, then start" if host == "codex" else "Start"
             yield Finding(host, "advice", "Its hooks have never fired.", f"{first} a new conversation.")
         if host == "codex" and not codex_shows_descriptions(connection.hooks):
-            yield _found(host, wiring.descriptions_are_off(connection), "advice")
+            yield _found(host, descriptions_are_off(connection), "advice")
         if too_large := checkup.listing_trouble(host, self.list()):
             yield _found(host, too_large, "advice")
 

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 class Excluding(Observing):
     def _observer(self, ledger: Ledger, wanted: Wanted | None = None, finish: bool = False) -> Observer:
-        from skillforge.learn.exclusion import excluder, forget_excluded
+        from skillforge.learn.exclusion import excluder
 
         patterns = self._config()["learn.exclude"]
         if not patterns:
             return super()._observer(ledger, wanted, finish)
         is_excluded = excluder(patterns)
-        forget_excluded(ledger, is_excluded)
+        ledger.forget_unread(is_excluded)
 
         def is_allowed(log: Path, folder: str, started: float | None) -> bool:
             is_out = is_excluded(folder) or is_excluded(str(log))

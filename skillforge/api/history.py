@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from skillforge.api.core import Core
@@ -11,7 +12,7 @@ from skillforge.core.paths import checked_name
 from skillforge.store.message import Commit, iso_time
 
 if TYPE_CHECKING:
-    from skillforge.library.explain import FileDiff
+    from skillforge.library.explain import FileDiff, Origin
     from skillforge.library.revert import Reverted
     from skillforge.store.transaction import Transaction
 
@@ -85,14 +86,21 @@ class History(Core):
         from skillforge.library.explain import why
 
         shelf = self._shelf()
-        tip = self._store.tip(f"agent/{self.agent}") or shelf.vendor
-        origins = []
-        for origin in why(shelf, shelf.existing(name), text):
-            change = vars(Change.of(origin.commit))
-            if origin.commit.op == "snapshot" and not shelf.objects.is_ancestor(origin.commit.id, tip):
-                change |= {"commit": "", "subject": "Not yet committed", "body": ""}
-            origins.append(LineOrigin(**change, path=origin.path, line=origin.line, text=origin.text))
-        return origins
+        return self._line_origins(why(shelf, shelf.existing(name), text))
+
+    def _line_origins(self, origins: list[Origin]) -> list[LineOrigin]:
+        tip = self._store.tip(f"agent/{self.agent}") or self._store.vendor()
+
+        @cache
+        def change(commit: Commit) -> Change:
+            if commit.op == "snapshot" and not self._store.objects.is_ancestor(commit.id, tip):
+                return replace(Change.of(commit), commit="", subject="Not yet committed", body="")
+            return Change.of(commit)
+
+        return [
+            LineOrigin(**vars(change(one.commit)), path=one.path, line=one.line, text=one.text)
+            for one in origins
+        ]
 
     def revert(
         self, commit: str | None = None, run: str | None = None, why: str = "", dry_run: bool = False

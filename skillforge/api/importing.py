@@ -59,7 +59,8 @@ class Importing(Upstream):
     ) -> dict[str, Traced]:
         from skillforge.library.moving_in import Traced
         from skillforge.library.provenance import Upstream
-        from skillforge.store.sources import Source, check_out
+        from skillforge.store.checkouts import check_out
+        from skillforge.store.sources import Source
 
         groups: dict[tuple[str, str], list[Installed]] = {}
         for skill in installed:

@@ -108,13 +108,13 @@ class Proposals(Workspaces):
         It is refused if it was rejected before, waits already, or finds the queue full (`QueueFullError`).
         """
         from skillforge.library.proposals import as_one_commit, expire, main_commit
-        from skillforge.library.proposed import Proposed, transaction_at
+        from skillforge.library.proposed import Proposed
         from skillforge.library.shelf import Shelf
 
         config = self._config()
 
         def whole(transaction: Transaction) -> Submitted:
-            trial = transaction_at(transaction)
+            trial = transaction.side_line()
             build(trial)
             change = Proposed(Shelf.of(transaction), Shelf.of(trial))
             if not change.paths:
@@ -217,12 +217,11 @@ class Proposals(Workspaces):
         return commit
 
     def _described(self, filed: Filed, draft: Transaction) -> Proposal:
-        from skillforge.library.proposed import transaction_at
 
         if filed.closing and filed.verdict:
             return self._report(filed, filed.verdict, closed_by=filed.closing.id)
         try:
-            self._apply(transaction_at(draft), filed)
+            self._apply(draft.side_line(), filed)
         except SkillforgeError as error:
             return self._report(filed, "damaged" if filed.damage() else "stale", error.message)
         return self._report(filed, "open")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from skillforge.api.passes import Passes
 
 if TYPE_CHECKING:
-    from skillforge.learn.timer import Timer
+    from skillforge.learn.timer.job import Timer
 
 _GIVING_A_KEY = {
     "systemd": "put a line {0}=... in ~/.config/environment.d/skillforge.conf (mode 600) and run "

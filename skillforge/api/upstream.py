@@ -143,7 +143,8 @@ class Upstream(Core):
     def _fetch_if_changed(self, name: str, record: Bundle, ref: str) -> Fetched | None:
         from skillforge.library import bundles
         from skillforge.library.trust import check_trusted
-        from skillforge.store.sources import Source, current_commit
+        from skillforge.store.checkouts import current_commit
+        from skillforge.store.sources import Source
 
         source = Source.parse(record.source)
         check_trusted(self._home, name, record, source)

@@ -23,8 +23,9 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     import click
 
-    from skillforge.cli.output import Session, complain
+    from skillforge.cli.output import complain
     from skillforge.cli.root import root
+    from skillforge.cli.session import Session, addressed
     from skillforge.core.errors import SkillforgeError
 
     session = Session()
@@ -43,7 +44,7 @@ def run(arguments: Sequence[str]) -> int:
     except click.Abort:
         complain("Interrupted.")
     except SkillforgeError as error:
-        complain(error.message, error.hint)
+        complain(error.message, addressed(error.hint, session.agent) if session.agent else error.hint)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
     except Exception as error:

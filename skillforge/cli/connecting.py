@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    needs_person,
-    paragraph,
-    print_json,
-    say,
-)
+from skillforge.cli.output import paragraph, print_json, say
+from skillforge.cli.session import dry_run_option, json_option, library, needs_person
 
 if TYPE_CHECKING:
     from skillforge.api.connecting import Wiring

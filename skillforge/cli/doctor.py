@@ -2,7 +2,8 @@
 
 import click
 
-from skillforge.cli.output import json_option, library, needs_person, paragraph, print_json, say, working
+from skillforge.cli.output import paragraph, print_json, say, working
+from skillforge.cli.session import addressed, json_option, library, needs_person
 
 _COLOURS = {"problem": "red", "advice": "yellow", "fixed": "green"}
 
@@ -25,7 +26,7 @@ def doctor(fix: bool, no_model: bool, as_json: bool) -> None:
         label = f"{finding.level:8}{finding.topic:8} "
         paragraph(finding.text, label, fg=_COLOURS.get(finding.level))
         if finding.fix:
-            paragraph(finding.fix, "→ ".rjust(len(label) + 2), dim=True)
+            paragraph(addressed(finding.fix), "→ ".rjust(len(label) + 2), dim=True)
     return None
 
 

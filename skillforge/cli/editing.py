@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from skillforge.cli.arguments import FREE_TEXT, Editor, skill_argument
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    needs_person,
-    print_json,
-    say,
-    table,
-    working,
-)
+from skillforge.cli.output import print_json, say, table, working
+from skillforge.cli.session import dry_run_option, json_option, library, needs_person, notice
 from skillforge.core.errors import SkillforgeError
 
 if TYPE_CHECKING:
@@ -142,8 +134,7 @@ def restore(name: str, dry_run: bool, as_json: bool) -> None:
     skills = library()
     report_done(skills.restore(name, dry_run), as_json, dry_run)
     if not dry_run and any(skill.name == name and skill.held for skill in skills.list()):
-        needs_person()
-        click.echo(f"It conflicts with upstream's later changes: see `skillforge resolve {name}`.", err=True)
+        notice(f"It conflicts with upstream's later changes: see `skillforge resolve {name}`.")
 
 
 def _flag_command(verb: str, summary: str) -> click.Command:

@@ -6,7 +6,8 @@ import click
 
 from skillforge.cli.arguments import FREE_TEXT, optional_skill_argument, skill_argument
 from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, table
+from skillforge.cli.output import paragraph, print_json, say, table
+from skillforge.cli.session import addressed, dry_run_option, json_option, library
 
 if TYPE_CHECKING:
     from skillforge.api.history import Change
@@ -75,7 +76,7 @@ def why(name: str, text: str, as_json: bool) -> None:
         say("\n" * bool(number) + f"{origin.path}:{origin.line}: {origin.text}", bold=True)
         _print_change(origin)
         if origin.commit and origin.op not in ("vendor", "merge"):
-            say(f"  undo: skillforge revert {origin.commit[:7]}", dim=True)
+            say(addressed(f"  undo: skillforge revert {origin.commit[:7]}"), dim=True)
     return None
 
 

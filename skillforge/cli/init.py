@@ -5,17 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    paragraph,
-    print_json,
-    say,
-    session,
-    table,
-    working,
-)
+from skillforge.cli.output import paragraph, print_json, say, table, working
+from skillforge.cli.session import dry_run_option, json_option, library, session
 from skillforge.core.errors import SkillforgeError
 
 if TYPE_CHECKING:

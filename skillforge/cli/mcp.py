@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from skillforge.cli.connecting import HOSTS
-from skillforge.cli.output import library
+from skillforge.cli.session import library
 from skillforge.core.errors import SkillforgeError
 
 

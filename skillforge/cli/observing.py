@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import optional_skill_argument
-from skillforge.cli.output import json_option, library, paragraph, print_json, say, table, warn
+from skillforge.cli.output import paragraph, print_json, say, table, warn
+from skillforge.cli.session import addressed, json_option, library
 from skillforge.core.text import count, printable
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ def stats(name: str | None, as_json: bool) -> None:
         if skill.regression:
             say()
             paragraph(f"{skill.name} {skill.regression}.", fg="yellow")
-            say(f"  undo: skillforge revert {skill.regression.commit[:7]}")
+            say(addressed(f"  undo: skillforge revert {skill.regression.commit[:7]}"))
     return None
 
 

@@ -1,4 +1,4 @@
-"""What commands share: the library that they act on, common options, and printing."""
+"""Print text, tables and JSON that fit the terminal."""
 
 from __future__ import annotations
 
@@ -16,38 +16,10 @@ import click
 from skillforge.core.text import one_line, printable
 
 if TYPE_CHECKING:
-    from skillforge.api import Library
+    pass
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 
 _LEAST_ROOM = 15  # for a table's last column
-
-
-class Session:
-    def __init__(self) -> None:
-        self.agent: str | None = None  # only if named with --agent
-        self.needs_person = False
-
-
-def session() -> Session:
-    return click.get_current_context().ensure_object(Session)
-
-
-def library() -> Library:
-    from skillforge.api import Library
-
-    return Library(agent=session().agent, on_notice=notice)
-
-
-def needs_person(flag: bool = True) -> None:
-    """End with exit status 3."""
-    session().needs_person |= flag
-
-
-def notice(text: str) -> None:
-    needs_person()
-    warn(text)
 
 
 def say(text: str = "", **style: Any) -> None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from skillforge.cli.output import complain, json_option, print_json, warn
+from skillforge.cli.output import complain, print_json, warn
+from skillforge.cli.session import json_option
 from skillforge.core.errors import SkillforgeError
 
 _FAILED = 255  # as for `git merge-file`, since a lower status counts conflicts

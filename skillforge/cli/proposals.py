@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, table
+from skillforge.cli.output import paragraph, print_json, say, table
+from skillforge.cli.session import dry_run_option, json_option, library
 
 if TYPE_CHECKING:
     from skillforge.api.proposals import Proposal

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import dry_run_option, json_option, library, paragraph, print_json, say, warn
+from skillforge.cli.output import paragraph, print_json, say, warn, working
+from skillforge.cli.session import addressed, dry_run_option, json_option, library
 
 if TYPE_CHECKING:
     from skillforge.learn.reflection.report import Reflection
@@ -24,7 +25,8 @@ def reflect(paths: tuple[str, ...], plan: str | None, force: bool, dry_run: bool
     A PATH is a transcript or a folder of them. With none, the watched folders are read.
     `--dry-run --json` prints a plan that you can edit and pass to --plan.
     """
-    report = library().reflect(paths, plan, force, dry_run)
+    with working("Reflecting"):
+        report = library().reflect(paths, plan, force, dry_run)
     for warning in report.warnings:
         warn(warning)
     if not as_json:
@@ -50,9 +52,9 @@ def _summarise(report: "Reflection", dry_run: bool) -> None:
         say("This was a dry run: nothing changed.")
         return
     if report.applied:
-        say(f"Undo it all with `skillforge revert --run {report.run}`.")
+        say(addressed(f"Undo it all with `skillforge revert --run {report.run}`."))
     if report.proposed:
-        say("`skillforge proposals list` shows what waits for you.")
+        say(addressed("`skillforge proposals list` shows what waits for you."))
 
 
 @click.command()

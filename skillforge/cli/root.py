@@ -9,6 +9,7 @@ from skillforge.cli import (
     doctor,
     editing,
     history,
+    holds,
     init,
     mcp,
     observing,
@@ -24,7 +25,7 @@ from skillforge.cli import (
     upstream,
     web,
 )
-from skillforge.cli.output import session
+from skillforge.cli.session import session
 
 GROUPS: dict[str, list[click.Command]] = {
     "Start": [
@@ -36,6 +37,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Upstream": [
         *upstream.COMMANDS,
+        holds.resolve,
         *sharing.COMMANDS,
     ],
     "Skills": [

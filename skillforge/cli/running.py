@@ -4,16 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    needs_person,
-    paragraph,
-    print_json,
-    say,
-    session,
-)
+from skillforge.cli.output import paragraph, print_json, say
+from skillforge.cli.session import dry_run_option, json_option, library, needs_person, session
 from skillforge.core.settings.schedule import PRESETS
 
 if TYPE_CHECKING:

@@ -3,16 +3,8 @@
 import click
 
 from skillforge.cli.arguments import FREE_TEXT
-from skillforge.cli.output import (
-    json_option,
-    library,
-    needs_person,
-    paragraph,
-    print_json,
-    say,
-    session,
-    table,
-)
+from skillforge.cli.output import paragraph, print_json, say, table
+from skillforge.cli.session import addressed, json_option, library, needs_person, session
 from skillforge.core.text import count
 
 _LABEL = 12
@@ -40,7 +32,7 @@ def status(as_json: bool) -> None:
     for note in found.notes:
         paragraph(note.text, note.topic.ljust(_LABEL), fg="yellow" if note.needs_person else None)
         if note.hint:
-            say(f"{' ' * _LABEL}→ {note.hint}", dim=True)
+            say(f"{' ' * _LABEL}→ {addressed(note.hint)}", dim=True)
     return None
 
 

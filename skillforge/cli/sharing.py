@@ -6,16 +6,8 @@ import click
 
 from skillforge.cli.arguments import skill_argument
 from skillforge.cli.editing import report_done
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    needs_person,
-    paragraph,
-    print_json,
-    say,
-    working,
-)
+from skillforge.cli.output import paragraph, print_json, say, working
+from skillforge.cli.session import dry_run_option, json_option, library, needs_person
 
 _WHAT_LEAVES = """\
 The remote gets the library's whole history: skills, commit messages with their

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import optional_skill_argument, skill_argument
-from skillforge.cli.output import json_option, library, paragraph, print_json, say, table
+from skillforge.cli.output import paragraph, print_json, say, table
+from skillforge.cli.session import json_option, library, session
 
 if TYPE_CHECKING:
     from skillforge.library.catalogue import Skill
@@ -16,7 +17,12 @@ if TYPE_CHECKING:
 @json_option
 def list_skills(as_json: bool) -> None:
     """List the agent's skills."""
-    skills = library().list()
+    from skillforge.core.home import Home
+    from skillforge.library.catalogue import unchanged_catalogue
+    from skillforge.store.store import Store, agent_named
+
+    # Importing `Library` would take a third of this command's time.
+    skills = unchanged_catalogue(Store(Home()), agent_named(session().agent)) or library().list()
     if as_json:
         print_json(skills)
     elif skills:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import json_option, library, paragraph, print_json, say, table, warn
+from skillforge.cli.output import paragraph, print_json, say, table, warn
+from skillforge.cli.session import json_option, library
 from skillforge.core.text import count
 
 if TYPE_CHECKING:

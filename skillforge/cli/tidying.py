@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import dry_run_option, json_option, library, notice, paragraph, print_json, say
+from skillforge.cli.output import paragraph, print_json, say, working
+from skillforge.cli.session import addressed, dry_run_option, json_option, library, notice
 
 if TYPE_CHECKING:
     from skillforge.learn.tidy.report import Tidied
@@ -21,7 +22,9 @@ def curate(dry_run: bool, as_json: bool) -> None:
     It also retries held forks, and proposes retiring learned skills that are never used. Originals, pinned
     and hand-written skills are only read. With no model set, only exact copies are merged.
     """
-    _report(library().curate(dry_run), dry_run, as_json)
+    with working("Curating"):
+        report = library().curate(dry_run)
+    _report(report, dry_run, as_json)
 
 
 @click.command()
@@ -36,7 +39,9 @@ def consolidate(folder: str | None, watch: bool | None, dry_run: bool, as_json: 
     rules regrouped; whatever may change their meaning becomes a proposal. The agent's own memory is tidied
     too. With no model set, only exact repeats are removed.
     """
-    _report(library().consolidate(folder, dry_run, watch), dry_run, as_json)
+    with working("Consolidating"):
+        report = library().consolidate(folder, dry_run, watch)
+    _report(report, dry_run, as_json)
     if watch is not None and not (dry_run or as_json):
         say(f"`skillforge run` {'now tidies' if watch else 'no longer tidies'} this folder.")
 
@@ -65,7 +70,7 @@ def _report(report: Tidied, dry_run: bool, as_json: bool) -> None:
     if report.tokens_before:
         say(f"Tokens, estimated: {report.tokens_before:,} before, {report.tokens_after:,} after.")
     if any(change.proposal for change in report.changes):
-        say("Review: skillforge proposals list")
+        say(addressed("Review: skillforge proposals list"))
     if report.undo:
         say(f"Undo: {report.undo}")
 

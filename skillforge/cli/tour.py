@@ -8,7 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from skillforge.cli.output import library, paragraph, say
+from skillforge.cli.output import paragraph, say
+from skillforge.cli.session import library
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import shipped
 from skillforge.store.git import git

@@ -1,27 +1,15 @@
-"""`add`, `update`, `resolve` and `bundle`."""
+"""`add`, `update` and `bundle`."""
 
 from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import Editor, skill_argument
 from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import (
-    dry_run_option,
-    json_option,
-    library,
-    needs_person,
-    paragraph,
-    print_json,
-    say,
-    table,
-    working,
-)
-from skillforge.core.errors import SkillforgeError
+from skillforge.cli.output import paragraph, print_json, say, table, working
+from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person
 from skillforge.core.text import count
 
 if TYPE_CHECKING:
-    from skillforge.api.holds import Hold
     from skillforge.api.upstream import Merged, UpdateReport
     from skillforge.library.bundles import Vendoring
 
@@ -121,7 +109,7 @@ def _print_merge(merged: "Merged", dry_run: bool) -> None:
             for line in lines:
                 paragraph(line, f"  {'':{width}}    {label}: ", dim=label == "review")
         if skill.result == "held" and not dry_run:
-            say(f"  {'':{width}}    → skillforge resolve {skill.name}")
+            say(addressed(f"  {'':{width}}    → skillforge resolve {skill.name}", merged.agent))
     print_diffs(merged.diff)
 
 
@@ -140,57 +128,6 @@ def _condensed(warnings: list[str]) -> list[str]:
             f"{len(lines) - _MOST_WARNINGS} more, listed by --json and the merge commit"
         ]
     return lines
-
-
-@click.command()
-@skill_argument
-@click.option("--ours", is_flag=True, help="Where they conflict, keep ours.")
-@click.option("--theirs", is_flag=True, help="Where they conflict, take upstream's, or the other machine's.")
-@click.option("--edit", is_flag=True, help="Settle the conflicts in your editor.")
-@click.option("--model", is_flag=True, help="Ask the model to combine conflicting prose.")
-@dry_run_option
-@json_option
-def resolve(name: str, dry_run: bool, as_json: bool, **choices: bool) -> None:
-    """Show why a skill is held, or settle it.
-
-    Whichever you choose, both sides' other changes are merged. --dry-run shows the result as a diff.
-    """
-    chosen = [choice for choice, is_given in choices.items() if is_given]
-    if len(chosen) > 1:
-        raise click.UsageError("Give only one of --ours, --theirs, --edit and --model.")
-    if not chosen:
-        hold = library().held(name)
-        needs_person()
-        return print_json(hold) if as_json else _print_hold(hold)
-    editor = Editor()
-    try:
-        result = library().resolve(name, editor.edit if choices["edit"] else chosen[0], dry_run)  # type: ignore[arg-type]
-    except SkillforgeError as error:
-        raise editor.kept(error) from None
-    if as_json:
-        return print_json(result)
-    if dry_run or choices["model"]:
-        print_diffs(result.diff)
-    return say(
-        f"{result.commit[:7]} Resolved {result.name}." if result.commit else "Nothing was changed (dry run)."
-    )
-
-
-def _print_hold(hold: "Hold") -> None:
-    paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
-    for conflict in hold.conflicts:
-        say(f"\n{conflict.path}: {conflict.reason}", bold=True)
-        for number, place in enumerate(conflict.places):
-            if number:
-                say()
-            for label, text in (("base", place.base), ("ours", place.ours), (hold.other_side, place.theirs)):
-                say(f"  {label}:", fg="cyan")
-                say("\n".join(f"    {line}" for line in text.splitlines()) or "    (nothing)")
-    if not hold.conflicts:
-        say("\nNothing conflicts. Their change is:")
-        print_diffs(hold.upstream)
-    options = "--ours|--theirs|--edit|--model" if hold.conflicts else "--theirs"
-    say(f"\nSettle it: skillforge resolve {hold.name} {options}")
 
 
 @click.group()
@@ -223,4 +160,4 @@ def bundle_remove(name: str, dry_run: bool, as_json: bool) -> None:
     _report(library().remove_bundle(name, dry_run), as_json, dry_run)
 
 
-COMMANDS = [add, update, resolve, bundle]
+COMMANDS = [add, update, bundle]

@@ -2,7 +2,8 @@
 
 import click
 
-from skillforge.cli.output import json_option, library, say
+from skillforge.cli.output import say
+from skillforge.cli.session import json_option, library
 from skillforge.core.errors import SkillforgeError
 
 

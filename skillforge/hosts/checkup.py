@@ -14,7 +14,8 @@ from skillforge.hosts.hook_settings import definitions, hook_command
 from skillforge.hosts.known import host_named
 from skillforge.hosts.live import Live
 from skillforge.hosts.record import Connection, Record
-from skillforge.hosts.wiring import Trouble, hooked
+from skillforge.hosts.troubles import Trouble
+from skillforge.hosts.wiring import hooked
 from skillforge.library.catalogue import Skill
 from skillforge.skill.relocate import relocate_text
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from skillforge.core.text import newline_of
+
 Place = tuple[str | int, ...]
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*.*?\*/|\A\ufeff', re.DOTALL)
@@ -26,7 +28,7 @@ class Document:
         self._load(text)
         indent = re.search(r'^([ \t]+)"', self._bare, re.MULTILINE)
         self._indent = indent[1] if indent else "  "
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = newline_of(text)
 
     def _load(self, text: str) -> None:
         self.text = text

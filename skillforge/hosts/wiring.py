@@ -1,27 +1,20 @@
-"""Make, move and remove connections in the record, and find what is wrong with one."""
+"""Make, move and remove connections in the record."""
 
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.text import count
 from skillforge.hosts.hook_settings import HookSettings, hook_command
-from skillforge.hosts.known import Host, host_named
-from skillforge.hosts.links import Links, enabled_skills
+from skillforge.hosts.known import Host
+from skillforge.hosts.links import Links
 from skillforge.hosts.record import Connection, Record
 from skillforge.hosts.routing import deepest, is_within
-
-
-class Trouble(NamedTuple):
-    text: str
-    fix: str
-    is_mendable: bool = False  # by `doctor --fix`
 
 
 def command_for(connection: Connection, verb: str) -> str:
@@ -159,59 +152,3 @@ def _follow_user(record: Record) -> None:
     record.commands = {moved(path): command for path, command in record.commands.items()}
     record.keys = {moved(path): keys for path, keys in record.keys.items()}
     record.made = list(map(moved, record.made))
-
-
-def home_has_moved(record: Record) -> Trouble:
-    if Home(record.home).repository.exists():
-        text = f"This library is a copy: the hosts still use the one in {record.home}."
-        return Trouble(text, "skillforge connect HOST moves them all to this one.")
-    text = f"The library has moved from {record.home}, where the hosts still look for it."
-    return Trouble(text, "skillforge doctor --fix", is_mendable=True)
-
-
-def descriptions_are_off(connection: Connection) -> Trouble:
-    config = Path(connection.hooks).with_name("config.toml")
-    return Trouble(
-        "Codex lists skills without their descriptions, so it must guess when to use one.",
-        f"Put omit_skill_descriptions = false under [features] in {config}.",
-    )
-
-
-def link_troubles(record: Record, connection: Connection) -> Iterator[Trouble]:
-    if connection.project and not os.path.isdir(connection.project):
-        yield Trouble(f"The project {connection.project} is gone.", command_for(connection, "disconnect"))
-        return
-    links = Links(record, connection)
-    drift = links.drift()
-    if drift.foreign:
-        are_skills = {place.name for place in links.others()}.issuperset(drift.foreign)
-        yield Trouble(
-            f"In {links.folder}, something else made or replaced what should be our link, "
-            f"so {connection.host} does not get the library's {', '.join(drift.foreign)}.",
-            f"{command_for(connection, 'connect')} --adopt"
-            if are_skills
-            else "Move away what is not a skill.",
-        )
-    for names, fault in ((drift.missing, "missing"), (drift.surplus, "left over")):
-        if names:
-            text = f"{count(len(names), 'link')} {fault} in {links.folder}: {', '.join(names)}."
-            yield Trouble(text, "skillforge doctor --fix", is_mendable=True)
-    for path in links.clashes():
-        yield Trouble(
-            f"The copy {path} and the library's file were both edited.",
-            f"Edit the one in {links.worktree}, and copy it over the other.",
-        )
-
-
-def shadows(record: Record, connection: Connection) -> Iterator[Trouble]:
-    links, host = Links(record, connection), host_named(connection.host)
-    places = host.rival_places(Path(connection.project) if connection.project else None)
-    outcome = "lists {} beside" if host.name == "codex" else "loads {} in place of"
-    ours = {Path(one.skills) for one in record.of(connection.agent)}
-    for place in (place for place in places if place.resolve() not in ours):
-        for name in enabled_skills(links.worktree):
-            if (place / name).is_dir() and (place / name).resolve() != links.live(name).resolve():
-                yield Trouble(
-                    f"{name} is shadowed: {host.title} {outcome.format(place / name)} this agent's.",
-                    "Remove that one or, if it is another agent's, disable it there.",
-                )

@@ -6,9 +6,6 @@ from functools import cache
 from pathlib import PurePath
 from unicodedata import normalize
 
-from skillforge.observe import clipping
-from skillforge.observe.ledger import Ledger
-
 
 def excluder(patterns: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path is in an excluded folder. A pattern that is not absolute matches at any depth.
@@ -27,20 +24,6 @@ def excluder(patterns: Sequence[str]) -> Callable[[str], bool]:
         )
 
     return is_excluded
-
-
-def forget_excluded(ledger: Ledger, is_excluded: Callable[[str], bool]) -> None:
-    """Drop the text of turns that were read before their folder was excluded, so that none is sent."""
-    query = (
-        "SELECT id, log, body FROM turns JOIN turn_bodies USING (agent, id) WHERE agent = ? AND NOT reflected"
-    )
-    excluded = [
-        (ledger.agent, turn)
-        for turn, log, body in ledger.db.execute(query, (ledger.agent,))
-        if is_excluded(os.fsdecode(log)) or is_excluded(clipping.unpack(body).cwd)
-    ]
-    with ledger.db:
-        ledger.db.executemany("DELETE FROM turn_bodies WHERE agent = ? AND id = ?", excluded)
 
 
 def _forms(path: str) -> set[PurePath]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from skillforge.core.home import Home
 from skillforge.core.locks import alone
+from skillforge.core.text import newline_of
 
 
 class Memo(NamedTuple):
@@ -61,21 +62,17 @@ def split_project(line: str) -> tuple[str, str]:
 
 
 def with_entry(text: str, entry: Entry) -> str:
-    newline = _newline(text)
+    newline = newline_of(text)
     return f"{text}{newline * (text[-1:] not in ('', newline[-1]))}{entry}{newline}"
 
 
 def with_changes(text: str, changes: Mapping[Entry, Entry | None]) -> str:
     """Each entry is replaced where it stands, or removed. No other byte changes."""
-    newline = _newline(text)
+    newline = newline_of(text)
     for old in sorted(changes, key=lambda entry: entry.span, reverse=True):
         new, (start, end) = changes[old], old.span
         text = text[:start] + (f"{new}{newline}" if new else "") + text[end:]
     return text
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
 
 
 def memory_lock(home: Home, agent: str) -> AbstractContextManager[None]:

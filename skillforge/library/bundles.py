@@ -15,8 +15,9 @@ from skillforge.library.forks import Changes
 from skillforge.library.records import Bundle, Vendored, bundle_path, encode
 from skillforge.library.renames import find_renames
 from skillforge.library.shelf import Release, release, skill_path
+from skillforge.store.checkouts import check_out_skills
 from skillforge.store.message import Message
-from skillforge.store.sources import Source, check_out_skills
+from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
 
 

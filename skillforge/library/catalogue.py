@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from skillforge.core.files import write_atomically
 from skillforge.core.home import Home
+from skillforge.store.store import Store
 
 if TYPE_CHECKING:
     from skillforge.library.shelf import Shelf
@@ -49,12 +51,7 @@ def describe(shelf: "Shelf", name: str, description: str | None = None) -> Skill
 
 def catalogue(home: Home, agent: str, key: str | None, open_shelf: Callable[[], "Shelf"]) -> list[Skill]:
     """`key` stands for the library's whole state, or is None while the worktree has uncommitted edits."""
-    path = home.cache / f"{agent}.catalogue.json"
-    cached_key, cached = None, []
-    with suppress(OSError, ValueError, TypeError):
-        version, stored_key, rows = json.loads(path.read_bytes())
-        if version == _CACHE_FORMAT:
-            cached_key, cached = stored_key, [Skill(*row) for row in rows]
+    cached_key, cached = _read_cache(home, agent)
     if key and key == cached_key:
         return cached
 
@@ -69,5 +66,23 @@ def catalogue(home: Home, agent: str, key: str | None, open_shelf: Callable[[], 
     key = key if key == f"{shelf.commit} {shelf.vendor}" else None
     with suppress(OSError):
         rows = [list(vars(skill).values()) for skill in skills]
-        write_atomically(path, json.dumps([_CACHE_FORMAT, key, rows]).encode())
+        write_atomically(_cache_path(home, agent), json.dumps([_CACHE_FORMAT, key, rows]).encode())
     return skills
+
+
+def unchanged_catalogue(store: Store, agent: str) -> list[Skill] | None:
+    """The cached list, if nothing has changed since it was made."""
+    key, skills = _read_cache(store.home, agent)
+    return skills if key and key == store.state_key(agent) else None
+
+
+def _read_cache(home: Home, agent: str) -> tuple[str | None, list[Skill]]:
+    with suppress(OSError, ValueError, TypeError):
+        version, key, rows = json.loads(_cache_path(home, agent).read_bytes())
+        if version == _CACHE_FORMAT:
+            return key, [Skill(*row) for row in rows]
+    return None, []
+
+
+def _cache_path(home: Home, agent: str) -> Path:
+    return home.cache / f"{agent}.catalogue.json"

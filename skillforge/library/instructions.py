@@ -1,4 +1,4 @@
-"""Add a machine's rules to the mirror of an instruction file."""
+"""A machine's additions to the files outside skills: instructions and memory."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from skillforge.core.files import File
 from skillforge.core.redact import new_secrets
 from skillforge.core.text import one_line
 from skillforge.skill.edit import add_rule
-from skillforge.skill.similarity import rule_in_text
+from skillforge.skill.sameness import rule_in_text
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
@@ -31,3 +31,8 @@ def add_instructions(
     if secrets := new_secrets(text, new):
         raise SkillforgeError(f"{name} would hold a secret ({secrets[0].kind}).")
     return transaction.commit({path: File.of(new)}, message)
+
+
+def start_file(transaction: Transaction, path: str, actor: str) -> None:
+    why = "The file comes first, so that `git revert` can take out any entry alone."
+    transaction.commit({path: File(b"")}, Message(f"Start {path}", "create", why=why, actor=actor))

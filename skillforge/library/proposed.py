@@ -10,6 +10,7 @@ from skillforge.core.redact import new_secrets
 from skillforge.library import forks, skills
 from skillforge.library.explain import FileDiff, diff_folders
 from skillforge.library.forks import Changes
+from skillforge.library.instructions import start_file
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.merge import merge_folders
 from skillforge.skill.edit import without_marker
@@ -97,11 +98,8 @@ class Proposed:
             if path.startswith("memory/") and not (
                 transaction.tree.entry(path) or self.before.tree.entry(path)
             ):
-                why = "The file comes first, so that `git revert` can take out any entry alone."
-                transaction.commit(
-                    {path: File(b"")}, Message(f"Start {path}", "create", (), why, message.actor)
-                )
-        trial = transaction_at(transaction)
+                start_file(transaction, path, message.actor)
+        trial = transaction.side_line()
         for name, folder in folders.items():
             _write_skill(trial, name, folder, message)
         changes: Changes = {
@@ -148,13 +146,6 @@ class Proposed:
 
     def _notes_of(self, shelf: Shelf) -> Folder:
         return {path: file for path in self.notes if (file := shelf.tree.file(path))}
-
-
-def transaction_at(transaction: Transaction) -> Transaction:
-    """A side line from where a transaction stands. What is committed on it stays off the branch."""
-    trial = Transaction(transaction.objects, transaction.head, transaction.vendor, transaction.clock)
-    trial.left_alone = transaction.left_alone
-    return trial
 
 
 def _write_skill(trial: Transaction, name: str, folder: Folder, message: Message) -> None:

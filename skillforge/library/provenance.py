@@ -9,8 +9,9 @@ from skillforge.core.files import Folder
 from skillforge.library.contents import Contents
 from skillforge.library.discover import discover
 from skillforge.library.installed import Installed
+from skillforge.store.checkouts import Checkout
 from skillforge.store.history import log, paths_ever
-from skillforge.store.sources import Checkout, Source
+from skillforge.store.sources import Source
 
 # `npx skills` does not copy these, so their absence is not the user's edit.
 _NEVER_INSTALLED = ("metadata.json",)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from skillforge.library.proposed import transaction_at
 from skillforge.library.records import fork_path
 from skillforge.library.shelf import Shelf
 from skillforge.library.update import Policy, merge_vendor
@@ -12,7 +11,7 @@ from skillforge.store.transaction import Transaction
 
 def retry_hold(transaction: Transaction, name: str, policy: Policy, message: Message) -> str | None:
     """The skill's name once merged, or None if it stays held."""
-    shelf, trial = Shelf.of(transaction), transaction_at(transaction)
+    shelf, trial = Shelf.of(transaction), transaction.side_line()
     # An update retries every hold, so on a side line the others are hidden from it.
     trial.commit({fork_path(other): None for other in shelf.holds() if other != name}, message)
     hidden = trial.tree

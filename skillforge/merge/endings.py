@@ -1,5 +1,6 @@
 """Line endings, a byte order mark and a final newline are how a file was saved, not what it says."""
 
+from skillforge.core.text import newline_of
 from skillforge.merge.sequences import common, split_lines, three_way
 
 BOM = "\ufeff"
@@ -8,10 +9,6 @@ BOM = "\ufeff"
 def plain(text: str) -> str:
     text = text.removeprefix(BOM).replace("\r\n", "\n")
     return text + "\n" if text and not text.endswith("\n") else text
-
-
-def newline_of(text: str) -> str:
-    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def _telling(base: str, ours: str, theirs: str) -> tuple[str, str, str]:

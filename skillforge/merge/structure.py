@@ -14,8 +14,7 @@ from skillforge.merge.prose import appended
 from skillforge.merge.results import Conflict, Draft
 from skillforge.merge.rules import stands_alone
 from skillforge.merge.sequences import three_way
-
-LESSONS = "Lessons"  # the heading that teaching creates; importing it would load a Markdown parser
+from skillforge.skill.layout import LESSONS
 
 
 def merge_body(base: str, ours: str, theirs: str, reverting: bool = False) -> Draft | None:

@@ -8,6 +8,7 @@ from skillforge.merge.lines import has_doubles, locate_conflicts, merge_lines
 from skillforge.merge.resolving import resolve
 from skillforge.merge.results import Conflict, Draft, Resolver, TextMerge
 from skillforge.merge.sequences import split_lines, three_way
+from skillforge.skill.layout import is_markdown
 
 LARGEST = 4 * 2**20  # characters; a larger file gets the line merge only
 LABELS = ("ours", "base", "theirs")
@@ -63,10 +64,6 @@ def merge_file(
         text, notes = drop_doubles(*sides, text)
         review += notes
     return TextMerge(text, True, list(dict.fromkeys(review)))
-
-
-def is_markdown(path: str) -> bool:
-    return path.lower().endswith((".md", ".markdown", ".mdx", ".mdc"))
 
 
 def _merge_plain(sides: tuple[str, str, str], structured: bool, reverting: bool) -> Draft:

@@ -2,10 +2,9 @@
 
 from skillforge.model.backend import ModelError
 from skillforge.model.budget import Budget, BudgetError, Spending
-from skillforge.model.client import MARKER, Model, find_model, require_model
+from skillforge.model.client import Model, find_model, require_model
 
 __all__ = [
-    "MARKER",
     "Budget",
     "BudgetError",
     "Model",

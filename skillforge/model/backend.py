@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import redact
+from skillforge.core.text import one_line
 
 DEFAULT_CONTEXT = 32_000
 
@@ -54,6 +55,4 @@ def timed_out(name: str, seconds: float) -> ModelError:
 
 def excerpt(text: str) -> str:
     """Someone else's text, made fit for a one-line message."""
-    printable = "".join(c if c.isprintable() else " " for c in redact(text[:10_000]))
-    line = " ".join(printable.split())
-    return line if len(line) <= 200 else f"{line[:197]}..."
+    return one_line(redact(text[:10_000]), 200)

@@ -10,6 +10,7 @@ from skillforge.core.config import Config
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.state import open_state
+from skillforge.core.text import count
 from skillforge.model.backend import ModelError, Usage
 
 _SCHEMA = """
@@ -38,7 +39,7 @@ class Spending(NamedTuple):
     cost_cap: float | None
 
     def __str__(self) -> str:
-        line = f"{self.tokens:,} of {self.token_cap:,} tokens in {self.calls} call{'s' * (self.calls != 1)}"
+        line = f"{self.tokens:,} of {self.token_cap:,} tokens in {count(self.calls, 'call')}"
         if self.cost_cap:
             return f"{line}, costing {self.cost:.2f} of {self.cost_cap:.2f}"
         return f"{line}, costing {self.cost:.2f}" if self.cost else line

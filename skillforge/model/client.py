@@ -12,14 +12,12 @@ from skillforge.model.backend import Backend, ModelError, NotServedError, Questi
 from skillforge.model.budget import Budget
 from skillforge.model.command import Command
 from skillforge.model.endpoint import Endpoint
+from skillforge.observe.turn import MODEL_CALL_MARKER
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Shape = TypeVar("Shape", bound="BaseModel")
-
-# A host may log our prompt as a conversation; readers skip any that carries this.
-MARKER = "[skillforge-model-call]"
 
 
 class Model:
@@ -122,7 +120,7 @@ def _backend(settings: Config | Mapping[str, Any]) -> Backend:
 
 def _outgoing(text: str) -> str:
     """Transcripts can hold lone surrogates, which no request can carry."""
-    return f"{MARKER}\n{redact(text)}".encode("utf-8", "replace").decode()
+    return f"{MODEL_CALL_MARKER}\n{redact(text)}".encode("utf-8", "replace").decode()
 
 
 def _untitled(schema: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -139,6 +139,27 @@ class Ledger:
             facts = (turn.conversation, turn.id, turn.time or now, turn.ended or now, went_wrong(turn))
             rows = [(self.agent, skill, *facts) for skill in turn.skills]
             self.db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
+
+    def corrections_of(self, skill: str) -> list[str]:
+        """What the user said in correcting work that was done with the skill, oldest first."""
+        query = "SELECT turn FROM uses WHERE agent = ? AND skill = ? AND edited"
+        corrected = {turn for (turn,) in self.db.execute(query, (self.agent, skill))}
+        turns = self._select("signals LIKE '%user_correction%'")
+        return [turn.prompt for turn in turns if turn.previous in corrected]
+
+    def forget_unread(self, is_excluded: Callable[[str], bool]) -> None:
+        """Drop the text of waiting turns whose log or folder is excluded, so that none is sent."""
+        query = "SELECT id, log, body FROM turns JOIN turn_bodies USING (agent, id) WHERE agent = ?"
+        excluded = [
+            (self.agent, turn)
+            for turn, log, body in self.db.execute(f"{query} AND NOT reflected", (self.agent,))
+            if is_excluded(os.fsdecode(log)) or is_excluded(clipping.unpack(body).cwd)
+        ]
+        with self.db:
+            self.db.executemany("DELETE FROM turn_bodies WHERE agent = ? AND id = ?", excluded)
+
+    def reread_filtered_logs(self) -> None:
+        self.db.execute("DELETE FROM logs WHERE agent = ? AND filtered", (self.agent,))
 
     def prune(self, now: float, threshold: float) -> None:
         """Drop the text of old turns, but never of one that still waits for reflection."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count
 from skillforge.observe import clipping, edits
 from skillforge.observe.ledger import Ledger
 from skillforge.observe.logs import Log, Position, find_logs, not_a_transcript
@@ -137,8 +138,7 @@ class Observer:
             yield min(log.bytes_read, entry.size)
         self._report.warnings += log.warnings
         if log.bad_lines:
-            lines = "1 bad line" if log.bad_lines == 1 else f"{log.bad_lines} bad lines"
-            self._report.warnings.append(f"Skipped {lines} in {entry.path}.")
+            self._report.warnings.append(f"Skipped {count(log.bad_lines, 'bad line')} in {entry.path}.")
         if named and not (log.position.host or log.blank or log.warnings):
             raise not_a_transcript(entry.path)
         self._report.logs += bool(log.position.host)

@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.skill.layout import split_header
+from skillforge.core.text import newline_of
+from skillforge.skill.layout import LESSONS, split_header
 
-LESSONS = "Lessons"
 _PARSER = MarkdownIt("commonmark").disable(["inline", "html_block"]).enable("table")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _ITEM = re.compile(r"( *)(?:([-*+])|(\d+)([.)]))[ \t]+")
@@ -60,7 +60,7 @@ def add_rule(text: str, rule: str, section: str | None = None) -> str:
             [*_closing_fence(lines, blocks), *gap, f"## {title}", "", *_item("- ", rule)],
         )
 
-    newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    newline = newline_of(text)
     before = text[:body_start] + "".join(lines[:after])
     if before and not before.endswith(("\n", "\r")):
         return before + newline + newline.join(added)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from skillforge.core.files import EXECUTABLE, File, Folder
 
 MAIN = "SKILL.md"
+LESSONS = "Lessons"  # the heading that teaching creates
 _HEADER = re.compile(r"\A\ufeff?\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _SCRIPT_ENDINGS = (
     ".sh",
@@ -41,7 +42,7 @@ def split_header(text: str) -> tuple[str | None, int]:
 
 
 def is_markdown(path: str) -> bool:
-    return path.lower().endswith((".md", ".markdown"))
+    return path.lower().endswith((".md", ".markdown", ".mdx", ".mdc"))
 
 
 def is_script(path: str, file: File) -> bool:

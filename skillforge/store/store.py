@@ -1,5 +1,6 @@
 """The library's repository, and the one way to change it."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from skillforge.core.errors import BusyError, SkillforgeError, unknown
 from skillforge.core.home import Home
+from skillforge.core.paths import checked_name
 from skillforge.store import claims, setup
 from skillforge.store.git import git
 from skillforge.store.message import HUMAN, Message
@@ -242,6 +244,10 @@ class Store:
                 transaction.commit({path: edits.files[path] for path in paths}, message)
         transaction.snapshot = transaction.head
         transaction.left_alone = edits.left_alone
+
+
+def agent_named(name: str | None) -> str:
+    return checked_name(name or os.environ.get("SKILLFORGE_AGENT") or DEFAULT_AGENT, "agent")
 
 
 def check_format(tree: "Tree", owner: str) -> None:

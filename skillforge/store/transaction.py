@@ -42,6 +42,12 @@ class Transaction:
         """Continue from a commit that descends from the branch's tip."""
         self.head, self.tree = commit, self.objects.tree(commit)
 
+    def side_line(self) -> "Transaction":
+        """A transaction from where this one stands. What is committed on it stays off the branch."""
+        trial = Transaction(self.objects, self.head, self.vendor, self.clock)
+        trial.left_alone = self.left_alone
+        return trial
+
     def in_the_way(self, paths: list[str]) -> str:
         """An uncommitted file that writing these paths would overwrite, if any."""
         for stray in self.left_alone:

@@ -48,3 +48,18 @@ def test_stats_fit_80_columns_and_name_every_skill(stocked, monkeypatch):
 
     assert max(map(len, ran.out.splitlines())) <= 80
     assert name in ran.out and "too little data" in ran.out and "seen: notes, review." in ran.words
+
+
+def test_advice_about_another_agent_works_as_it_is_printed(stocked, upstream):
+    stocked("agent", "new", "writer")
+    stocked("--agent", "writer", "teach", "notes", LONG_RULE)
+    undo = stocked("--agent", "writer", "why", "notes", "always stop").out.partition("undo: ")[2]
+    stocked(*undo.split()[1:])
+    assert LONG_RULE not in stocked("--agent", "writer", "read", "notes").out
+
+    stocked("--agent", "writer", "edit", "notes", "--replace", "30 seconds", "60 seconds")
+    upstream.edit("notes", "30 seconds", "90 seconds")
+    advice = "skillforge --agent writer resolve notes"
+    assert advice in stocked("update", status=3).out
+    assert advice in stocked("--agent", "writer", "status", status=3).out
+    assert "`skillforge --agent writer list`" in stocked("--agent", "writer", "show", "zzzzzz", status=1).err

@@ -3,7 +3,8 @@ from pydantic import BaseModel
 
 from skillforge.core.config import Config, set_value
 from skillforge.core.errors import SkillforgeError
-from skillforge.model import MARKER, Budget, BudgetError, ModelError, find_model
+from skillforge.model import Budget, BudgetError, ModelError, find_model
+from skillforge.observe.turn import MODEL_CALL_MARKER
 from tests.support.model import BAD_ANSWERS, Reply, fenced, http_error
 
 
@@ -91,8 +92,8 @@ def test_prompts_are_marked_and_redacted(server, model):
     model().ask(f"Rules {secret}", f"My token is {secret} \ud800", Plan)
     (request,) = server.requests
     assert secret not in str(request.body)
-    assert request.system.startswith(f"{MARKER}\nRules [redacted]")
-    assert request.user == f"{MARKER}\nMy token is [redacted] ?"
+    assert request.system.startswith(f"{MODEL_CALL_MARKER}\nRules [redacted]")
+    assert request.user == f"{MODEL_CALL_MARKER}\nMy token is [redacted] ?"
 
 
 @pytest.mark.parametrize("limit", ["model.context_tokens", "budget.daily_tokens"])

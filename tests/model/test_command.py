@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from skillforge.model import MARKER, ModelError
+from skillforge.model import ModelError
+from skillforge.observe.turn import MODEL_CALL_MARKER
 
 REPORT = """
 if sys.argv[1:2] == ["debug"]:
@@ -37,7 +38,7 @@ def test_it_runs_without_a_shell_in_an_empty_folder(model):
     asked = model(command=script("llm", REPORT) + " '$HOME; x' *")
     seen = asked.ask_json("Rules", "周报", Anything)
     assert (seen["argv"], seen["files"], seen["flag"]) == (["$HOME; x", "*"], [], "1")
-    assert seen["prompt"].startswith(f"{MARKER}\nRules") and seen["prompt"].endswith("周报\n")
+    assert seen["prompt"].startswith(f"{MODEL_CALL_MARKER}\nRules") and seen["prompt"].endswith("周报\n")
     assert not Path(seen["cwd"]).exists()
     assert asked.name == "llm" and asked.budget.spending().tokens > 0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillforge.core.text import one_line
 from skillforge.learn.project import find_project
-from skillforge.learn.reflection.grounds import terms
+from skillforge.learn.reflection.words import terms
 from skillforge.library.shelf import Shelf
 from skillforge.observe.metrics import SkillStats
 from skillforge.observe.turn import Turn

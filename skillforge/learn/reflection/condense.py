@@ -9,8 +9,7 @@ from pydantic import BaseModel
 from skillforge.core.text import one_line
 from skillforge.learn.memory import Entry, entries, split_project, with_changes
 from skillforge.learn.prompts import prompt
-from skillforge.learn.reflection.evidence import fold
-from skillforge.learn.reflection.grounds import terms
+from skillforge.learn.reflection.words import fold, terms
 from skillforge.model import Model
 
 _EXACT = re.compile(r"`[^`]+`|https?://\S*\w|\d+(?:\.\d+)*")

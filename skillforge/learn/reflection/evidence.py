@@ -1,18 +1,16 @@
 """Find a lesson's quotation in the turns: in the user's words, or in a tool call that succeeded."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import MASK, redact
+from skillforge.learn.reflection.words import fold, mentions
 from skillforge.observe.turn import Call, Turn
 
 _SHORTEST = 8  # bytes, so three Chinese characters will do
-_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "`")
 _SCORED_FOR_THE_USERS_WORDS = {"user_correction", "explicit_instruction"}
 
 
@@ -30,16 +28,6 @@ class Evidence:
     @property
     def citation(self) -> str:
         return f"conversation {self.turn.conversation}, turn {self.turn.id}"
-
-
-def fold(text: str) -> str:
-    """Without the differences that copying brings: case, spacing and the shape of quotation marks."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN).split())
-
-
-def mentions(text: str, words: str) -> bool:
-    """Whether folded text has these words whole: "npm install" is not in "pnpm install"."""
-    return words in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", text))
 
 
 def call_text(call: Call) -> str:

@@ -5,9 +5,8 @@ import re
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.redact import MASK, new_secrets
-from skillforge.learn.reflection.evidence import fold
-from skillforge.learn.reflection.grounds import terms
 from skillforge.learn.reflection.plan import Lesson
+from skillforge.learn.reflection.words import fold, terms
 from skillforge.library.cautions import cautions
 from skillforge.skill.layout import MAIN
 

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.learn.reflection.evidence import Evidence, call_text, fold, mentions
+from skillforge.learn.reflection.evidence import Evidence, call_text
 from skillforge.learn.reflection.plan import Lesson
+from skillforge.learn.reflection.words import fold, mentions, terms
 from skillforge.observe.calls import only_looks, steps
-from skillforge.observe.phrasebook import Phrasebook
 from skillforge.observe.recovery import final_error
 from skillforge.observe.turn import Call, Turn
 
@@ -131,12 +130,3 @@ def _subjects(call: Call) -> set[str]:
         if words and not only_looks(Call("", {"command": step})):
             found.add(words[0].rpartition("/")[2])
     return {fold(subject) for subject in (found if call.command else found | {call.name}) if len(subject) > 1}
-
-
-def terms(text: str) -> frozenset[str]:
-    return _phrasebook().terms(text)
-
-
-@cache
-def _phrasebook() -> Phrasebook:
-    return Phrasebook()

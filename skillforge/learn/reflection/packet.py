@@ -8,8 +8,8 @@ from typing import NamedTuple
 from skillforge.core.text import one_line
 from skillforge.learn.memory import MEMOS, entries
 from skillforge.learn.project import find_project
-from skillforge.learn.reflection.evidence import call_text, fold
-from skillforge.learn.reflection.grounds import terms
+from skillforge.learn.reflection.evidence import call_text
+from skillforge.learn.reflection.words import fold, terms
 from skillforge.library.shelf import Shelf
 from skillforge.observe.turn import Call, Event, Turn
 from skillforge.stalls.standalone import Stall

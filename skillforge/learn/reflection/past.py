@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.learn.memory import entries
-from skillforge.learn.reflection.evidence import fold
-from skillforge.learn.reflection.grounds import terms
 from skillforge.learn.reflection.plan import Lesson
+from skillforge.learn.reflection.words import fold, terms
 from skillforge.library.proposals import Queue
 from skillforge.library.revert import undone
 from skillforge.library.shelf import Shelf
 from skillforge.skill.layout import is_markdown
-from skillforge.skill.similarity import nearest_skill, same_rule
+from skillforge.skill.sameness import same_rule
+from skillforge.skill.similarity import nearest_skill
 from skillforge.store.history import log
 from skillforge.store.message import Commit
 

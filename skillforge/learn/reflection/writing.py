@@ -10,13 +10,16 @@ from skillforge.core.text import one_line
 from skillforge.learn.memory import MEMOS, Entry, entries, with_changes, with_entry
 from skillforge.learn.project import find_project
 from skillforge.learn.reflection.condense import Condensation
-from skillforge.learn.reflection.evidence import Evidence, fold
+from skillforge.learn.reflection.evidence import Evidence
 from skillforge.learn.reflection.plan import Lesson
+from skillforge.learn.reflection.words import fold
 from skillforge.library import skills
+from skillforge.library.instructions import start_file
 from skillforge.library.shelf import Shelf
 from skillforge.skill.edit import replace_once
 from skillforge.skill.layout import main_text
-from skillforge.skill.similarity import nearest_skill, rule_in_text, same_rule
+from skillforge.skill.sameness import rule_in_text, same_rule
+from skillforge.skill.similarity import nearest_skill
 from skillforge.skill.validate import problems
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
@@ -117,10 +120,7 @@ class Writer:
             message = replace(self.signature, subject=f"Condense {memo.path}", op="consolidate", why=why)
             transaction.commit({memo.path: File.of(before)}, message)
         if transaction.tree.entry(memo.path) is None and not self.for_review:
-            why = "The file comes first, so that `git revert` can take out any entry alone."
-            transaction.commit(
-                {memo.path: File(b"")}, Message(f"Start {memo.path}", "create", (), why, "reflection")
-            )
+            start_file(transaction, memo.path, "reflection")
         message = self.message(f"{_VERBS[lesson.kind]}: {lesson.text}", evidence)
         if lesson.old:
             message = replace(message, why=f'{message.why}\nIt replaces "{one_line(lesson.old, 200)}"')

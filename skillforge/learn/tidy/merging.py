@@ -15,7 +15,6 @@ from skillforge.learn.tidy.statements import Page, read_page
 from skillforge.learn.tidy.union import united
 from skillforge.library import skills
 from skillforge.library.authorship import is_learned
-from skillforge.library.proposed import transaction_at
 from skillforge.library.shelf import Shelf, skill_path
 from skillforge.skill.header import read_header, scalar
 from skillforge.skill.layout import MAIN, is_markdown, is_script, main_file, split_header
@@ -94,7 +93,7 @@ def fold(shelf: Shelf, names: Sequence[str], offered: str, outside: Mapping[str,
 
 def commit_folding(transaction: Transaction, seen: Shelf, folding: Folding, message: Message) -> str:
     """One commit, so that it is undone whole. Every skill in it passes a machine's usual checks."""
-    shelf, trial = Shelf.of(transaction), transaction_at(transaction)
+    shelf, trial = Shelf.of(transaction), transaction.side_line()
     members = [folding.keeper, *folding.absorbed]
     referrers = {path.split("/")[1] for path in folding.renames if path.startswith("skills/")}
     if any(

@@ -7,7 +7,6 @@ from skillforge.core.text import one_line
 from skillforge.learn.tidy import wording
 from skillforge.learn.tidy.judging import Sharpening
 from skillforge.learn.tidy.merging import description_of, keeps_triggers, with_description
-from skillforge.observe import clipping
 from skillforge.observe.ledger import Ledger
 from skillforge.observe.metrics import SkillStats
 from skillforge.skill.edit import replace_once, without_marker
@@ -27,17 +26,7 @@ def trouble_of(skill: SkillStats) -> str:
 
 def corrections(ledger: Ledger, name: str) -> list[str]:
     """The user's latest corrections of work that was done with the skill."""
-    rows = ledger.db.execute(
-        "SELECT turn FROM uses WHERE agent = ? AND skill = ? AND edited", (ledger.agent, name)
-    )
-    corrected = {turn for (turn,) in rows}
-    bodies = ledger.db.execute(
-        "SELECT body FROM turns JOIN turn_bodies USING (agent, id)"
-        " WHERE agent = ? AND signals LIKE '%user_correction%' ORDER BY time",
-        (ledger.agent,),
-    )
-    turns = (clipping.unpack(body) for (body,) in bodies)
-    return [one_line(turn.prompt, 300) for turn in turns if turn.previous in corrected][-_MOST:]
+    return [one_line(said, 300) for said in ledger.corrections_of(name)[-_MOST:]]
 
 
 def sharpened(text: str, answer: Sharpening, said: Sequence[str], description: bool) -> tuple[str, list[str]]:

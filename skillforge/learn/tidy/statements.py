@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from skillforge.core.text import newline_of
 from skillforge.learn.memory import split_project
 from skillforge.learn.tidy.places import Place
-from skillforge.merge import blocks, endings
+from skillforge.merge import blocks
 from skillforge.merge.rules import WARNS
 from skillforge.skill.layout import split_header
 
@@ -119,7 +120,7 @@ class Page:
 
 
 def read_page(name: str, text: str, place: Place) -> Page:
-    newline, start = endings.newline_of(text), split_header(text)[1]
+    newline, start = newline_of(text), split_header(text)[1]
     ends_open = bool(text[start:]) and not text.endswith("\n")
     document = blocks.parse(text[start:] + newline * ends_open)
     parts = _situated(name, place, list(_parts(document.blocks)), text[:start].count("\n") + 1)

@@ -1,0 +1,58 @@
+"""What commands share: the library that they act on, common options, and the exit status."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.output import warn
+
+if TYPE_CHECKING:
+    from skillforge.api import Library
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+
+_FOR_ONE_AGENT = (
+    "connect|consolidate|disable|edit|fork|list|log|path|proposals|reflect|remove|resolve|restore|revert"
+    "|show|stalls|stats|status|unpin"
+)
+
+
+class Session:
+    def __init__(self) -> None:
+        self.agent: str | None = None  # only if named with --agent
+        self.needs_person = False
+
+
+def session() -> Session:
+    return click.get_current_context().ensure_object(Session)
+
+
+def library() -> Library:
+    from skillforge.api import Library
+
+    return Library(agent=session().agent, on_notice=notice)
+
+
+def addressed(advice: str, agent: str | None = None) -> str:
+    """Advice whose commands act for the agent that it is about, by default the one named with --agent."""
+    agent = agent or session().agent
+    if agent in (None, os.environ.get("SKILLFORGE_AGENT") or "default"):
+        return advice
+    return re.sub(
+        rf"\bskillforge (?=(?:{_FOR_ONE_AGENT})\b)", lambda _: f"skillforge --agent {agent} ", advice
+    )
+
+
+def needs_person(flag: bool = True) -> None:
+    """End with exit status 3."""
+    session().needs_person |= flag
+
+
+def notice(text: str) -> None:
+    needs_person()
+    warn(addressed(text))

@@ -1,0 +1,139 @@
+"""Get one version of a source into a repository on this machine."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.home import Home
+from skillforge.store.git import GitError, git
+from skillforge.store.setup import FORMAT_FILE
+from skillforge.store.sources import Source, unreachable
+
+if TYPE_CHECKING:
+    from skillforge.store.objects import Objects
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
+
+
+class _NoDefaultBranchError(SkillforgeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """One commit of a source, in a repository on this machine."""
+
+    objects: "Objects"
+    commit: str
+
+
+def current_commit(home: Home, source: Source, ref: str) -> str | None:
+    """What `ref` is now, asked as cheaply as can be. None if that takes a fetch or it is a plain folder."""
+    if source.folder and not _is_repository(source.folder):
+        return None
+    wanted = [ref or "HEAD", f"{ref}^{{}}"]
+    try:
+        listing = source.run(home.root, ["ls-remote"], *wanted)
+    except GitError as error:
+        raise unreachable(source, error) from None
+    tips = {name: commit for commit, name in map(str.split, listing.splitlines())}
+    names = (ref or "HEAD", f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}")
+    return next((tips[name] for name in names if name in tips), None)
+
+
+def check_out(home: Home, source: Source, ref: str, with_history: bool = False) -> Checkout | None:
+    """The source at `ref`, or at its default branch. None for a plain folder."""
+    from skillforge.store.objects import Objects
+
+    if ref.startswith("-") or re.search(r"[\s:*?\[\\]|\.\.|^\+", ref):
+        raise SkillforgeError(
+            f"'{ref}' is not a valid ref.", "Give a branch, tag or commit; none begins with '-'."
+        )
+    repository, revision = source.folder, ref or "HEAD"
+    if repository is None:
+        repository, revision = _fetch(home, source, ref, with_history)
+    elif not repository.is_dir():
+        raise SkillforgeError(f"Cannot reach {source.address}: there is no such folder.")
+    elif not _is_repository(repository):
+        if ref:
+            raise SkillforgeError(f"{source.address} is not a git repository, so it has no ref '{ref}'.")
+        return None
+    objects = Objects(repository)
+    commit = objects.resolve(revision)
+    if commit is None and (ref or not source.folder):
+        raise _no_such_ref(source, ref)
+    return Checkout(objects, commit) if commit else None
+
+
+def check_out_skills(home: Home, source: Source, ref: str) -> tuple[Checkout | None, str]:
+    """Also returns the ref. A skillforge library has its skills on an agent's branch, not its default one."""
+    try:
+        checkout = check_out(home, source, ref)
+    except _NoDefaultBranchError:
+        if ref := _agent_branch(home, source):
+            return check_out(home, source, ref), ref
+        raise
+    if checkout:
+        may_be_library = checkout.objects.tree(checkout.commit).entry(FORMAT_FILE) is not None
+    else:
+        may_be_library = source.folder is not None and _is_repository(source.folder)
+    if not ref and may_be_library and (ref := _agent_branch(home, source)):
+        return check_out(home, source, ref), ref
+    return checkout, ref
+
+
+def _agent_branch(home: Home, source: Source) -> str:
+    listing = source.run(source.folder or home.root, ["ls-remote", "--heads"])
+    branches = [line.partition("refs/heads/")[2] for line in listing.splitlines()]
+    agents = [name for name in branches if name.startswith("agent/")] if "vendor" in branches else []
+    if len(agents) > 1 and "agent/default" not in agents:
+        raise SkillforgeError(
+            f"{source.address} is a library with several agents.", f"Choose one: --ref {agents[0]}"
+        )
+    return "agent/default" if len(agents) > 1 else "".join(agents)
+
+
+def _fetch(home: Home, source: Source, ref: str, with_history: bool) -> tuple[Path, str]:
+    from filelock import FileLock
+
+    home.create()
+    mirror = home.cache / "sources" / f"{hashlib.sha256(os.fsencode(source.address)).hexdigest()[:16]}.git"
+    mirror.mkdir(parents=True, exist_ok=True)
+    with FileLock(mirror.with_suffix(".lock")):
+        # The mirror is ours alone and we hold its lock, so any lock of git's was left by a crash.
+        for stale in (*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock")):
+            stale.unlink()
+        git(mirror, "init", "-q", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
+        whole = ["--unshallow"] if (mirror / "shallow").exists() else []
+        fetch = ["fetch", "-q", "--force", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
+        target = f"refs/wanted/{hashlib.sha256(os.fsencode(ref)).hexdigest()[:16]}"
+        try:
+            try:
+                source.run(
+                    mirror, fetch + (whole if with_history else ["--depth=1"]), f"{ref or 'HEAD'}:{target}"
+                )
+            except GitError as error:
+                if not (_COMMIT_ID.fullmatch(ref) or "does not support shallow" in error.stderr):
+                    raise
+                # An abbreviated commit cannot be asked for by name, nor a shallow copy of a static server.
+                everything = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", "HEAD:refs/wanted/HEAD")
+                source.run(mirror, fetch + whole, *everything)
+                target = ref or "refs/wanted/HEAD"
+        except GitError as error:
+            missing = "couldn't find remote ref" in error.stderr
+            raise (_no_such_ref(source, ref) if missing else unreachable(source, error)) from None
+    return mirror, target
+
+
+def _is_repository(folder: Path) -> bool:
+    return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
+
+
+def _no_such_ref(source: Source, ref: str) -> SkillforgeError:
+    if not ref:
+        return _NoDefaultBranchError(f"{source.address} has no default branch.", "Name a branch with --ref.")
+    return SkillforgeError(f"{source.address} has no branch, tag or commit '{ref}'.")
