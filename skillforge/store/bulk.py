@@ -12,6 +12,8 @@ _SETTINGS = (
     "core.ignoreCase=false",
     "core.fsync=pack,pack-metadata",
 )
+# Or glibc gives zlib's buffers back to the system after each object, which doubles the time.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 def write_folders(repository: Path, folders: list[Folder]) -> str:
@@ -25,4 +27,5 @@ def write_folders(repository: Path, folders: list[Folder]) -> str:
             stream += [b'M %o inline "%s"\ndata %d\n' % (file.mode, quoted, len(file.data)), file.data, b"\n"]
     stream.append(b"\nget-mark :1\nreset refs/scratch\n\n")  # the reset keeps the ref from being written
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    return git(repository, *settings, "fast-import", "--quiet", "--depth=0", stdin=b"".join(stream)).strip()
+    command = (*settings, "fast-import", "--quiet", "--depth=0")
+    return git(repository, *command, stdin=b"".join(stream), env=_KEEP_MEMORY).strip()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -170,3 +171,5 @@ def _create(path: str, file: File) -> None:
         os.open(path, os.O_WRONLY | os.O_CREAT, 0o777 if file.mode == EXECUTABLE else 0o666), "wb"
     ) as stream:
         stream.write(file.data)
+    # Git rehashes, at every status, each file whose time is in the second that the index was written.
+    os.utime(path, (time.time() - 1,) * 2)
