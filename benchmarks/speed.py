@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pygit2
@@ -168,7 +169,9 @@ def grown(scratch, size, commits):
 
 
 def at_scale(scratch, table):
-    small, large = grown(scratch, 200, 1000), grown(scratch, 2000, 10_000)
+    # Elsewhere, because Linux counts a parent's peak memory towards each child that it starts.
+    with ProcessPoolExecutor() as pool:
+        small, large = pool.map(grown, [scratch] * 2, (200, 2000), (1000, 10_000))
     commands = {
         "teach": lambda name, rule, commit: ["teach", name, f"Also: {rule}"],
         "list": lambda name, rule, commit: ["list"],
