@@ -5,6 +5,7 @@ import re
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.redact import MASK, new_secrets
+from skillforge.core.text import UNREADABLE
 from skillforge.learn.reflection.plan import Lesson
 from skillforge.learn.reflection.words import fold, terms
 from skillforge.library.cautions import cautions
@@ -31,6 +32,8 @@ def check_form(lesson: Lesson) -> None:
     written = f"{lesson.skill}\n{lesson.section}\n{lesson.wording}"
     if new_secrets(lesson.old, written) or MASK in written:
         raise SkillforgeError("It holds a secret.")
+    if written.count(UNREADABLE) > lesson.old.count(UNREADABLE):
+        raise SkillforgeError("It holds a control character or garbled text.")
     if found := cautions(
         {MAIN: File.of(lesson.old)} if not lesson.old.isascii() else {}, {MAIN: File.of(written)}
     ):

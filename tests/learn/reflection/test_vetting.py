@@ -6,7 +6,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.learn.reflection.evidence import find_evidence
 from skillforge.learn.reflection.form import check_form
 from skillforge.learn.reflection.grounds import check_grounds
-from skillforge.learn.reflection.plan import Lesson
+from skillforge.learn.reflection.plan import Lesson, split_plan
 from skillforge.observe.logs import turns_from_messages
 from skillforge.observe.signals import Scorer
 from tests.support.transcripts import Exchange, Shell, neutral
@@ -117,3 +117,21 @@ def test_a_failure_may_be_noted_as_a_weakness():
 def test_a_badly_formed_rule_is_refused(text, reason):
     with pytest.raises(SkillforgeError, match=reason):
         check_form(Lesson("rule", text, ""))
+
+
+@pytest.mark.parametrize("junk", ["\x1b[32m", "\x00", "\ud800", "\ufffd"])
+def test_a_lesson_with_a_control_character_is_dropped_and_not_saved_garbled(junk):
+    skill = {"skill": "notes", "evidence": ""}
+    lessons, _ = split_plan(
+        {
+            "facts": [{"text": f"The year starts in April.{junk}", "evidence": ""}],
+            "skills": [
+                {**skill, "action": "update", "replace": [{"old": "last", "new": f"first{junk}"}]},
+                {**skill, "action": "create", "description": "Notes.", "body": f"1. List them.{junk}"},
+            ],
+        }
+    )
+    assert len(lessons) == 3
+    for lesson in lessons:
+        with pytest.raises(SkillforgeError, match="control character"):
+            check_form(lesson)
