@@ -5,7 +5,7 @@ import re
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.redact import MASK, new_secrets
-from skillforge.core.text import UNREADABLE
+from skillforge.core.text import UNREADABLE, printable
 from skillforge.learn.reflection.plan import Lesson
 from skillforge.learn.reflection.words import fold, terms
 from skillforge.library.cautions import cautions
@@ -35,7 +35,7 @@ def check_form(lesson: Lesson) -> None:
     if written.count(UNREADABLE) > lesson.old.count(UNREADABLE):
         raise SkillforgeError("It holds a control character or garbled text.")
     if found := cautions(
-        {MAIN: File.of(lesson.old)} if not lesson.old.isascii() else {}, {MAIN: File.of(written)}
+        {MAIN: File.of(printable(lesson.old))} if not lesson.old.isascii() else {}, {MAIN: File.of(written)}
     ):
         raise SkillforgeError(f"It {found[0]}.")
     if lesson.kind in ("rule", "instructions") and not _is_an_order(fold(text)):

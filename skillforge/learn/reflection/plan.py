@@ -158,14 +158,15 @@ def _lessons(key: Any, item: Any) -> Iterator[Lesson]:
         yield from (Lesson(key, _rule(rule), change.evidence) for rule in change.add)
     elif action == "create":
         new = Create.model_validate(item)
-        name = name_from(new.skill.lower().replace("_", " ")) if "/" not in new.skill else new.skill
+        name = one_line(new.skill) if "/" in new.skill else name_from(new.skill.lower().replace("_", " "))
         yield Lesson("skill", printable(new.body), new.evidence, name, description=one_line(new.description))
     elif action != "skip":
         update = Update.model_validate(item)
+        name = one_line(update.skill)
         for swap in update.replace:
-            yield Lesson("rewording", printable(swap.new), update.evidence, update.skill, old=swap.old)
+            yield Lesson("rewording", printable(swap.new), update.evidence, name, old=swap.old)
         for rule in update.add or [""] * (not update.replace):
-            yield rule_lesson(update.skill, rule, update.section, update.evidence)
+            yield rule_lesson(name, rule, update.section, update.evidence)
 
 
 def rule_lesson(skill: str, rule: str, section: str, evidence: str) -> Lesson:

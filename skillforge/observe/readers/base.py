@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
+from skillforge.core.text import UNREADABLE
 from skillforge.observe import calls
 from skillforge.observe.failures import judge
 from skillforge.observe.turn import MODEL_CALL_MARKER, Call, Event, Note, Outcome, Turn
@@ -101,7 +102,7 @@ class Reader:
             self.host,
             prompt.strip() if human else "",
             time,
-            str(context.get("cwd") or ""),
+            str(context.get("cwd") or "").replace("\0", UNREADABLE),  # no path can hold a NUL
             human,
             offered=list(context.pop("offered", ())),
             previous=context.get("previous", ""),
