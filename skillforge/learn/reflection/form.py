@@ -20,6 +20,8 @@ _NARRATION = re.compile(
 _HEDGE = re.compile(
     r"^(?:maybe|perhaps|consider|try to|be careful|it (?:might|may|could)|you (?:might|may|could))\b"
 )
+# A weak model copies lines of what it was shown: the packet's labels, or a heading.
+_SCRAP = re.compile(r"(?:USER|AGENT|OUTPUT): |CALL \(|#{1,6} ")
 _SPEC_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 
 
@@ -38,6 +40,8 @@ def check_form(lesson: Lesson) -> None:
         {MAIN: File.of(printable(lesson.old))} if not lesson.old.isascii() else {}, {MAIN: File.of(written)}
     ):
         raise SkillforgeError(f"It {found[0]}.")
+    if lesson.kind not in _LONGEST and _SCRAP.match(text):
+        raise SkillforgeError("It is a heading or a line of the transcript, and not a lesson.")
     if lesson.kind in ("rule", "instructions") and not _is_an_order(fold(text)):
         raise SkillforgeError('It is not a rule. Give an order, as in "When ..., always ..." or "Never ...".')
     if lesson.kind == "skill":

@@ -24,6 +24,9 @@ _FAULTY = re.compile(
 _PASSING_TROUBLE = re.compile(
     r"\b(?:retr(?:y|ie)\w*|try again|time(?:s|d)? ?outs?|rate.limit\w*|429|50[0234]|flaky|outage)\b|重试"
 )
+_LASTING = re.compile(
+    rf"^(?:our|my|we|the)\b|\b(?:always|when(?:ever)?|every|each|prefer|is|are)\b|{_AGAINST}"
+)
 _LAUNCHER = re.compile(r"\w+=.*|-.*|\d+|sudo|env|time|timeout|npx|uvx")
 _MISSING = re.compile(
     r"([\w.-]+): (?:command )?not found|(?:not found:|module named|find module) '?([\w.-]+)"
@@ -43,6 +46,14 @@ def check_grounds(lesson: Lesson, evidence: Evidence, turns: Sequence[Turn], kno
     if lesson.kind != "competence":  # which is where a failure belongs
         _check_it_worked(lesson, advice, evidence, related)
     _check_not_from_output(advice, turns, known)
+    _check_not_a_request(lesson, evidence)
+
+
+def _check_not_a_request(lesson: Lesson, evidence: Evidence) -> None:
+    """Saved as a lesson, a task that was asked for once would be an order in every later conversation."""
+    text, prompt = (fold(words).rstrip(".!?。") for words in (lesson.text, evidence.turn.prompt))
+    if text == prompt and evidence.turn.calls and not evidence.is_taught and not _LASTING.search(text):
+        raise SkillforgeError("It only repeats what the user asked for that once.")
 
 
 def _check_no_blame(advice: list[str], evidence: Evidence, turns: Sequence[Turn]) -> None:

@@ -96,6 +96,27 @@ def test_a_lesson_that_the_turns_bear_out_passes(exchange, text, quote):
     assert vet(exchange, text, quote).turn.prompt == exchange.prompt
 
 
+@pytest.mark.parametrize("kind", ["facts", "strategies", "rule", "instructions"])
+@pytest.mark.parametrize("quote", ["Convert the brief", "cmark a.md > a.html"])
+def test_a_request_is_not_a_lesson(kind, quote):
+    with pytest.raises(SkillforgeError, match="only repeats"):
+        vet(WORKAROUND, "convert the brief to HTML", quote, kind)
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        Exchange("Our fiscal year starts in April.", (Shell("make report"),)),
+        Exchange("Staging is on port 6543 now.", (Shell("make report"),)),
+        Exchange("Use pnpm instead of npm.", (Shell("pnpm install"),)),
+        Exchange("不对，以后金额一律用万元。", (Shell("make report"),)),
+        Exchange("Invoices go to the Lisbon office."),
+    ],
+)
+def test_what_the_user_said_to_last_may_be_saved_word_for_word(exchange):
+    assert vet(exchange, exchange.prompt, exchange.prompt, "facts").call is None
+
+
 def test_a_failure_may_be_noted_as_a_weakness():
     assert vet(GAVE_UP, "I guess at download addresses.", "Download the census", "competence").call is None
 
@@ -107,6 +128,9 @@ def test_a_failure_may_be_noted_as_a_weakness():
         ("Breaking changes are important.", "not a rule"),
         ("Consider listing them first.", "not a rule"),
         ("...", "empty"),
+        ("## Decisions", "heading"),
+        ("CALL (succeeded): make report", "line of the transcript"),
+        ("OUTPUT: 12 passed", "line of the transcript"),
         ("Always " + "x" * 500, "over 500"),
         ("Always log in with ghp_" + "a1B2" * 9, "secret"),
         ("Always log in with [redacted].", "secret"),
