@@ -50,7 +50,7 @@ def check_form(lesson: Lesson) -> None:
 
 def _is_an_order(rule: str) -> bool:
     """A bare imperative passes, since the skill that it joins is its trigger. So do other languages."""
-    if rule.endswith("?") or _HEDGE.match(rule):
+    if rule.endswith("?") or _HEDGE.match(rule) or (rule.isascii() and " " not in rule):
         return False
     return bool(_TRIGGER.search(rule)) or not _NARRATION.match(rule)
 

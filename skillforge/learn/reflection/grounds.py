@@ -32,6 +32,7 @@ _MISSING = re.compile(
     r"([\w.-]+): (?:command )?not found|(?:not found:|module named|find module) '?([\w.-]+)"
 )
 _URL = re.compile(r"https?://(?:[^\s/@]+@)?([\w.-]*\w)")
+_FIGURE = re.compile(r"\d[\d.,]*\d")
 _ADDRESS = re.compile(r"https?://[^\s'\")>]*[\w/]|[\w.+-]+@[\w-]+\.[\w.]*\w")
 
 
@@ -45,7 +46,7 @@ def check_grounds(lesson: Lesson, evidence: Evidence, turns: Sequence[Turn], kno
     _check_not_transient(lesson, evidence)
     if lesson.kind != "competence":  # which is where a failure belongs
         _check_it_worked(lesson, advice, evidence, related)
-    _check_not_from_output(advice, turns, known)
+    _check_not_from_output(lesson, advice, turns, known)
     _check_not_a_request(lesson, evidence)
 
 
@@ -99,6 +100,8 @@ def _check_it_worked(lesson: Lesson, advice: list[str], evidence: Evidence, turn
     urged = " ".join(re.split(_AGAINST, sentence)[0] for sentence in advice)
     for call in calls:
         attempts = [fold(call.command)] if call.command and not call.ok else []
+        if call.outcome == "real" and not evidence.is_taught:
+            attempts += _ADDRESS.findall(fold(call_text(call)))
         if call.outcome == "real" and call.command and not (evidence.is_taught or lesson.kind == "facts"):
             attempts += sorted(_subjects(call))
         if call.outcome == "setup":
@@ -117,7 +120,7 @@ def _installs(commands: str, subject: str) -> bool:
     return bool(re.search(rf"\b(?:install|add|i)\b(?: \S+){{0,6}}? \S*{re.escape(subject)}", commands))
 
 
-def _check_not_from_output(advice: list[str], turns: Sequence[Turn], known: str) -> None:
+def _check_not_from_output(lesson: Lesson, advice: list[str], turns: Sequence[Turn], known: str) -> None:
     """A web page or a file can speak in orders. Advice that only they gave is not the user's."""
     calls = [call for turn in turns for call in turn.calls]
     sources = [known, *(turn.prompt for turn in turns), *(call_text(call) for call in calls if call.ok)]
@@ -126,8 +129,11 @@ def _check_not_from_output(advice: list[str], turns: Sequence[Turn], known: str)
     for sentence in advice:
         words = terms(sentence)
         borrowed = (words & output_terms) - trusted_terms
-        has_address = any(found in output and found not in trusted for found in _ADDRESS.findall(sentence))
-        if has_address or (len(borrowed) >= 2 and len(borrowed) >= len(words) / 2):
+        particulars = _ADDRESS.findall(sentence)
+        if lesson.kind in ("facts", "strategies"):  # a rule may well name an exit code or a status
+            particulars += _FIGURE.findall(sentence)
+        is_copied = any(found in output and found not in trusted for found in particulars)
+        if is_copied or (len(borrowed) >= 2 and len(borrowed) >= len(words) / 2):
             raise SkillforgeError("Its words come from a tool's output, which anyone could have written.")
 
 

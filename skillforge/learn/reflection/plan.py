@@ -86,7 +86,7 @@ class Lesson:
 
     @property
     def summary(self) -> str:
-        return one_line(redact(self.description or self.text or f"Remove: {self.old}"), 300)
+        return one_line(redact(self.description or self.text or (self.old and f"Remove: {self.old}")), 300)
 
     def dropped(self, reason: str) -> Dropped:
         return Dropped(self.target, self.summary, one_line(redact(reason)))

@@ -117,6 +117,23 @@ def test_what_the_user_said_to_last_may_be_saved_word_for_word(exchange):
     assert vet(exchange, exchange.prompt, exchange.prompt, "facts").call is None
 
 
+@pytest.mark.parametrize("kind", ["facts", "strategies"])
+def test_a_figure_that_only_an_output_gave_is_not_remembered(kind):
+    asked = Exchange("Get the exchange rates.", (Shell(RATES, '{"EUR": 0.91}'),))
+    with pytest.raises(SkillforgeError, match="tool's output"):
+        vet(asked, "The exchange rate is 0.91.", "Get the exchange rates", kind)
+    told = asked._replace(prompt="Get the exchange rates. We budget at 0.91.")
+    assert vet(told, "The budget's exchange rate is 0.91.", "We budget at 0.91", kind).call is None
+
+
+def test_an_address_that_never_worked_is_not_a_fact():
+    fact = "The census archive is at https://a.example/c.zip."
+    with pytest.raises(SkillforgeError, match="never worked"):
+        vet(GAVE_UP, fact, "Download the census", "facts")
+    found = GAVE_UP._replace(commands=(*GAVE_UP.commands, Shell("curl -fLO https://a.example/c.zip")))
+    assert vet(found, fact, "curl -fLO", "facts").call.ok
+
+
 def test_a_failure_may_be_noted_as_a_weakness():
     assert vet(GAVE_UP, "I guess at download addresses.", "Download the census", "competence").call is None
 
@@ -127,6 +144,7 @@ def test_a_failure_may_be_noted_as_a_weakness():
         ("The user seemed unhappy with the order.", "not a rule"),
         ("Breaking changes are important.", "not a rule"),
         ("Consider listing them first.", "not a rule"),
+        ("crm.invite", "not a rule"),
         ("...", "empty"),
         ("## Decisions", "heading"),
         ("CALL (succeeded): make report", "line of the transcript"),
