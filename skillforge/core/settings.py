@@ -131,6 +131,12 @@ class Model(Table):
     command = Setting(
         "", "A command that reads a prompt and prints the answer. `claude` or `codex` alone is a preset."
     )
+    verifier = Setting(
+        "",
+        "A second model that verifies lessons: its name at the same endpoint or preset, or a second command "
+        "if model.command is your own. Empty uses the first.",
+    )
+    trust_verifier = Setting(False, "Let the verifier decide even though it failed its built-in cases.")
     timeout = Setting(300.0, "The most seconds that one call may take.", minimum=0.1)
     context_tokens = Setting(
         0, "How many tokens the model holds. 0 means 4,096 on Ollama's port and 32,000 elsewhere."
@@ -155,6 +161,11 @@ class Proposals(Table):
 
 
 class Reflect(Table):
+    listen = Setting(
+        "all",
+        "With `all`, a model hears everything that you type. With `scored`, only turns that scored are sent.",
+        ("all", "scored"),
+    )
     conversations = Setting(5, "The most conversations that one reflection reads.", minimum=1)
     packet_tokens = Setting(
         16_000, "The most tokens of turns, memory and skill text that one reflection reads.", minimum=500

@@ -23,8 +23,8 @@ Shape = TypeVar("Shape", bound="BaseModel")
 class Model:
     """Every failure of a call is a `ModelError`. Nothing is retried, and no other model stands in."""
 
-    def __init__(self, settings: Settings, budget: Budget) -> None:
-        self._backend = _backend(settings)
+    def __init__(self, settings: Settings, budget: Budget, as_verifier: bool = False) -> None:
+        self._backend = _backend(settings, settings.model.verifier.strip() if as_verifier else "")
         self._seconds: float = settings.model.timeout
         self.budget = budget
         self.name = self._backend.name
@@ -108,7 +108,8 @@ def require_model(context: Context) -> Model:
     return model
 
 
-def _backend(settings: Settings) -> Backend:
+def _backend(settings: Settings, second: str) -> Backend:
+    """Return the back end of the model, or of a `second` one that is reached in the same way."""
     chosen = settings.model
     command, base_url, name = chosen.command.strip(), chosen.base_url.strip(), chosen.name.strip()
     if command and base_url:
@@ -117,13 +118,16 @@ def _backend(settings: Settings) -> Backend:
             "Clear one, as in `skillforge config set model.command ''`.",
         )
     if command:
-        return Command(command, name)
+        first = Command(command, name)
+        if not second:
+            return first
+        return Command(command, second) if first.takes_a_name else Command(second, "")
     if not (base_url and name):
         raise SkillforgeError(
             f"{'model.name' if base_url else 'model.base_url'} is not set.",
             "An endpoint needs both model.base_url and model.name; `skillforge config set` sets them.",
         )
-    return Endpoint(base_url, name, settings.model.api_key_env)
+    return Endpoint(base_url, second or name, settings.model.api_key_env)
 
 
 def _outgoing(text: str) -> str:

@@ -43,6 +43,7 @@ class Command:
         self.name = model or Path(program).name
         self._model = model
         self._preset = PRESETS.get(Path(program).name)
+        self.takes_a_name = bool(self._preset and not self._arguments)
         self.added_tokens = self._preset.added_tokens if self._preset else 0
 
     def count_tokens(self, text: str) -> int:

@@ -12,6 +12,7 @@ MODEL_CALL_MARKER = "[skillforge-model-call]"
 ErrorClass = Literal["transient", "setup", "real"]
 # "denied" (by the user, a rule or a hook) and "unfinished" (no result came) are not errors.
 Outcome = Literal["ok", "transient", "setup", "real", "denied", "unfinished"]
+NoteKind = Literal["text", "typed", "compaction", "interrupt", "model_error"]
 
 
 @dataclass(slots=True)
@@ -45,9 +46,13 @@ class Call:
 
 @dataclass(slots=True)
 class Note:
-    """Anything in a turn but a tool call. `text` is the assistant's words; `model_error` its API failing."""
+    """Anything in a turn but a tool call.
 
-    kind: Literal["text", "compaction", "interrupt", "model_error"]
+    `text` is the assistant's words, and `model_error` its API failing. `typed` is what the person typed
+    during the turn, and comes straight after the call or question that it answers.
+    """
+
+    kind: NoteKind
     text: str = ""
     time: float | None = None
 
@@ -78,6 +83,12 @@ class Turn:
     @property
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
+
+    @property
+    def said(self) -> list[str]:
+        """All that the person typed: the prompt, and then any words during the turn."""
+        typed = [event.text for event in self.events if isinstance(event, Note) and event.kind == "typed"]
+        return [self.prompt, *typed]
 
     @property
     def errors(self) -> list[ErrorClass]:

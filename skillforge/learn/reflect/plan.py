@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import File
 from skillforge.core.paths import name_from
 from skillforge.core.redact import redact
 from skillforge.core.text import one_line, printable
@@ -23,12 +24,19 @@ class LessonRefusedError(SkillforgeError):
     """A lesson failed a check, or has no place in the library. The others in its plan go on."""
 
 
+class MalformedError(LessonRefusedError):
+    """A lesson was refused for its form, which the scout may be able to mend."""
+
+
+Scope = Literal["project", "global"]
+
+
 # Evidence comes first in each shape, so that a model finds the words before it draws the lesson.
 class Note(BaseModel):
     evidence: str
     text: str
     replaces: str = ""
-    scope: Literal["project", "global"] = "project"
+    scope: Scope = "project"
 
 
 class Swap(BaseModel):
@@ -43,6 +51,7 @@ class Update(BaseModel):
     section: str = ""
     add: list[str] = []
     replace: list[Swap] = []
+    scope: Scope = "global"
 
 
 class Create(BaseModel):
@@ -51,6 +60,7 @@ class Create(BaseModel):
     skill: str
     description: str
     body: str
+    scope: Scope = "global"
 
 
 class Instruction(BaseModel):
@@ -78,8 +88,10 @@ class Lesson:
     section: str = ""
     old: str = ""  # the text that this takes the place of
     description: str = ""
-    is_global: bool = False
+    is_global: bool = False  # or else it holds only in the project that it was taught in
+    scripts: Mapping[str, File] = field(default_factory=dict)  # of a new skill, by their paths in it
     doubt: str = ""  # why a person must approve it, whatever the settings
+    verified: str = ""  # the verifier's verdict, if there is a verifier
 
     @property
     def wording(self) -> str:
@@ -158,25 +170,28 @@ def _lessons(key: Any, item: Any) -> Iterator[Lesson]:
     if key in MEMOS:
         note = Note.model_validate(item)
         text, old = (split_project(_rule(part))[0] for part in (note.text, note.replaces))
-        yield Lesson(key, text, note.evidence, old=old, is_global=note.scope == "global")
+        scope = item.get("scope", "global" if key == "competence" else "project")
+        yield Lesson(key, text, note.evidence, old=old, is_global=scope == "global")
     elif key == "instructions":
         change = Instruction.model_validate(item)
         yield from (Lesson(key, _rule(rule), change.evidence) for rule in change.add)
     elif action == "create":
         new = Create.model_validate(item)
         name = one_line(new.skill) if "/" in new.skill else name_from(new.skill.lower().replace("_", " "))
-        yield Lesson("skill", printable(new.body), new.evidence, name, description=one_line(new.description))
+        description, is_global = one_line(new.description), new.scope == "global"
+        yield Lesson("skill", printable(new.body), new.evidence, name, "", "", description, is_global)
     elif action != "skip":
         update = Update.model_validate(item)
-        name = one_line(update.skill)
+        name, is_global = one_line(update.skill), update.scope == "global"
         for swap in update.replace:
-            yield Lesson("rewording", printable(swap.new), update.evidence, name, old=swap.old)
+            text = printable(swap.new)
+            yield Lesson("rewording", text, update.evidence, name, old=swap.old, is_global=is_global)
         for rule in update.add or [""] * (not update.replace):
-            yield rule_lesson(name, rule, update.section, update.evidence)
+            yield rule_lesson(name, rule, update.section, update.evidence, is_global)
 
 
-def rule_lesson(skill: str, rule: str, section: str, evidence: str) -> Lesson:
-    return Lesson("rule", _rule(rule), evidence, skill, one_line(section, 100))
+def rule_lesson(skill: str, rule: str, section: str, evidence: str, is_global: bool = True) -> Lesson:
+    return Lesson("rule", _rule(rule), evidence, skill, one_line(section, 100), is_global=is_global)
 
 
 def _rule(text: str) -> str:
@@ -184,30 +199,30 @@ def _rule(text: str) -> str:
     return one_line(without_marker(text))
 
 
-def as_plan(lessons: list[Lesson]) -> dict[str, Any]:
+def as_plan(lessons: Sequence[Lesson]) -> dict[str, Any]:
     """Build the plan that splits into these lessons."""
     plan: dict[str, Any] = {key: [] for key in Plan.model_fields}
     for lesson in lessons:
-        item = _item(lesson, redact(lesson.evidence))
-        plan[lesson.kind if lesson.kind in plan else "skills"].append(item.model_dump(exclude_defaults=True))
+        item = _item(lesson, redact(lesson.evidence)).model_dump(exclude_defaults=True)
+        if lesson.kind == "competence" and not lesson.is_global:
+            item["scope"] = "project"  # which, unlike a fact's, is not its default
+        plan[lesson.kind if lesson.kind in plan else "skills"].append(item)
     return plan
 
 
 def _item(lesson: Lesson, evidence: str) -> BaseModel:
-    name, text = lesson.skill, lesson.text
+    text = lesson.text
+    common: dict[str, Any] = {"evidence": evidence, "scope": "global" if lesson.is_global else "project"}
     match lesson.kind:
         case "rule":
-            return Update(action="update", evidence=evidence, skill=name, section=lesson.section, add=[text])
+            return Update(action="update", skill=lesson.skill, section=lesson.section, add=[text], **common)
         case "rewording":
-            return Update(
-                action="update", evidence=evidence, skill=name, replace=[Swap(old=lesson.old, new=text)]
-            )
+            swap = Swap(old=lesson.old, new=text)
+            return Update(action="update", skill=lesson.skill, replace=[swap], **common)
         case "skill":
             return Create(
-                action="create", evidence=evidence, skill=name, description=lesson.description, body=text
+                action="create", skill=lesson.skill, description=lesson.description, body=text, **common
             )
         case "instructions":
             return Instruction(evidence=evidence, add=[text])
-    return Note(
-        evidence=evidence, text=text, replaces=lesson.old, scope="global" if lesson.is_global else "project"
-    )
+    return Note(text=text, replaces=lesson.old, **common)

@@ -43,10 +43,10 @@ class Writer:
     condensations: dict[str, Condensation] = field(default_factory=dict)
 
     def message(self, subject: str, lesson: Lesson, evidence: Evidence | None) -> Message:
+        trailers = self.signature.trailers | {"Verified": lesson.verified}
         if evidence is None:
-            return replace(
-                self.signature, subject=subject, why=f"{self.signature.why}\n{lesson.doubt}".strip()
-            )
+            why = f"{self.signature.why}\n{lesson.doubt}".strip()
+            return replace(self.signature, subject=subject, why=why, trailers=trailers)
         source = f"a {evidence.call.name} call that succeeded" if evidence.call else "what the user said"
         signals = ", ".join(evidence.turn.signals).replace("_", " ")
         return replace(
@@ -54,7 +54,7 @@ class Writer:
             subject=subject,
             why=f"Learned from {source}{f' ({signals})' if signals else ''}.\n{lesson.doubt}".strip(),
             quote=evidence.quote if self.may_quote else "",
-            trailers=self.signature.trailers | {"Evidence": evidence.citation},
+            trailers=trailers | {"Evidence": evidence.citation},
         )
 
     def write(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
@@ -95,7 +95,7 @@ class Writer:
         if name in self.host_skills:
             raise LessonRefusedError(f"The host or the project already has a skill named {name}.")
         skills.check_name_is_free(transaction, name)
-        folder = skills.new_folder(name, lesson.description, lesson.text)
+        folder = skills.new_folder(name, lesson.description, lesson.text) | dict(lesson.scripts)
         existing = {**self.host_skills, **{other: revision.text(other) for other in revision.names()}}
         if twin := same_skill(main_text(folder), existing):
             raise LessonRefusedError(f"It is a near-duplicate of {twin}, whose steps are the same.")
@@ -129,8 +129,7 @@ class Writer:
 
 def _with_lesson(text: str, lesson: Lesson, folder: str) -> str:
     project = find_project(folder) if folder else None
-    is_global = lesson.is_global or lesson.kind == "competence"
-    new = Entry(lesson.text, project.name if project and not is_global else "")
+    new = Entry(lesson.text, project.name if project and not lesson.is_global else "")
     visible = [entry for entry in entries(text) if entry.holds_in(project)]
     outdated = [entry for entry in visible if is_same(one_line(f"{entry.text} {entry.block}"), lesson.old)]
     outdated = outdated or [entry for entry in visible if is_same(entry.text, lesson.old)]
