@@ -46,13 +46,14 @@ class Ledger:
 
     def _select(self, condition: str, *values: object) -> Iterator[Turn]:
         rows = self.db.execute(
-            "SELECT body, signals, score FROM turns JOIN turn_bodies USING (agent, id)"
+            "SELECT body, signals, score, log FROM turns JOIN turn_bodies USING (agent, id)"
             f" WHERE agent = ? AND {condition} ORDER BY coalesce(time, read_at), turns.rowid",
             (self.agent, *values),
         )
-        for body, signals, score in rows:
+        for body, signals, score, log in rows:
             turn = clipping.unpack(body)
             turn.signals, turn.score = signals.split(), score
+            turn.log = os.fsdecode(log) if os.path.isabs(log) else ""
             yield turn
 
     def unreflected(self, threshold: float = 0) -> list[Turn]:

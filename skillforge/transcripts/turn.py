@@ -77,6 +77,7 @@ class Turn:
     previous: str = ""  # the id of the human turn before this one
     started: float | None = None  # when the conversation began
     ended: float | None = None
+    log: str = ""  # the transcript that has it unclipped, if the ledger knows of one
     # Files that its tools wrote, each with the digest of its content where the transcript shows all of it.
     written: dict[str, str] = field(default_factory=dict)
 

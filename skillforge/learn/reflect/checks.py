@@ -14,6 +14,7 @@ from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.evidence import Evidence
 from skillforge.learn.reflect.history import declined_changes
 from skillforge.learn.reflect.plan import Lesson, LessonRefusedError
+from skillforge.learn.reflect.scripts import with_scripts
 from skillforge.learn.runs import draft_revision
 from skillforge.library.context import Context
 from skillforge.library.proposals import Queue
@@ -76,7 +77,8 @@ def check_recorded(candidate: Candidate) -> Lesson:
 
 def with_doubt(candidate: Candidate) -> Lesson:
     """Return the lesson, marked for a person's approval if a check doubts it."""
-    return replace(candidate.lesson, doubt=_objection(Stage.DOUBT, candidate))
+    lesson = with_scripts(candidate)
+    return replace(lesson, doubt=f"{lesson.doubt} {_objection(Stage.DOUBT, candidate)}".strip())
 
 
 def require(stage: Stage, candidate: Candidate) -> None:

@@ -60,6 +60,7 @@ class Create(BaseModel):
     skill: str
     description: str
     body: str
+    scripts: list[str] = []  # their paths, as the conversation shows them
     scope: Scope = "global"
 
 
@@ -89,6 +90,7 @@ class Lesson:
     old: str = ""  # the text that this takes the place of
     description: str = ""
     is_global: bool = False  # or else it holds only in the project that it was taught in
+    script_names: tuple[str, ...] = ()  # as the conversation shows them
     scripts: Mapping[str, File] = field(default_factory=dict)  # of a new skill, by their paths in it
     doubt: str = ""  # why a person must approve it, whatever the settings
     verified: str = ""  # the verifier's verdict, if there is a verifier
@@ -179,7 +181,8 @@ def _lessons(key: Any, item: Any) -> Iterator[Lesson]:
         new = Create.model_validate(item)
         name = one_line(new.skill) if "/" in new.skill else name_from(new.skill.lower().replace("_", " "))
         description, is_global = one_line(new.description), new.scope == "global"
-        yield Lesson("skill", printable(new.body), new.evidence, name, "", "", description, is_global)
+        body, scripts = printable(new.body), tuple(dict.fromkeys(map(one_line, new.scripts)))
+        yield Lesson("skill", body, new.evidence, name, "", "", description, is_global, scripts)
     elif action != "skip":
         update = Update.model_validate(item)
         name, is_global = one_line(update.skill), update.scope == "global"
@@ -220,6 +223,7 @@ def _item(lesson: Lesson, evidence: str) -> BaseModel:
             swap = Swap(old=lesson.old, new=text)
             return Update(action="update", skill=lesson.skill, replace=[swap], **common)
         case "skill":
+            common["scripts"] = list(lesson.script_names)
             return Create(
                 action="create", skill=lesson.skill, description=lesson.description, body=text, **common
             )
