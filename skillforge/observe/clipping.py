@@ -2,14 +2,15 @@
 
 import json
 import zlib
+from itertools import groupby
 from typing import Any
 
 from skillforge.core.redact import redact
-from skillforge.transcripts.turn import Call, Event, Note, Turn
+from skillforge.transcripts.turn import Call, Event, Note, Turn, is_typed
 
 PROMPT, TEXT, COMMAND, ARGUMENT, OUTPUT, ERROR = 4000, 1000, 1000, 300, 300, 800
 EVENTS = 200
-_ITEMS, _DEPTH = 20, 4
+_ITEMS, _DEPTH = 20, 5  # deep enough for the options of a question
 _LONGEST_UNRECOGNISABLE = 600  # the most of a secret's start that the patterns could miss for want of its end
 _GAP = " […] "
 
@@ -39,7 +40,7 @@ def _argument(key: str, value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         # A password is known by its name, so the two are searched together.
         label = f"{key[-20:]}: "
-        limit = COMMAND if key in ("command", "cmd") else ARGUMENT
+        limit = COMMAND if key in ("command", "cmd", "question") else ARGUMENT
         return head(label + value, len(label) + limit).removeprefix(label)
     if isinstance(value, dict | list) and depth == _DEPTH:
         return _GAP
@@ -53,7 +54,7 @@ def _argument(key: str, value: Any, depth: int = 0) -> Any:
 
 def shorten(event: Event) -> None:
     if isinstance(event, Note):
-        event.text = head(event.text, TEXT)
+        event.text = ends(event.text, PROMPT) if event.kind == "typed" else head(event.text, TEXT)
     else:
         event.arguments = _argument("", event.arguments)
         event.output = ends(event.output, ERROR) if event.error else head(event.output, OUTPUT)
@@ -69,11 +70,19 @@ def finish(turn: Turn) -> None:
             shorten(call)
 
 
+def _abridged(events: list[Event]) -> list[Event]:
+    """Keep a long turn's start and end, and between them only what was typed and what that answered."""
+    typed = {place - back for place, event in enumerate(events) if is_typed(event) for back in (0, 1)}
+    middle = range(EVENTS // 2, len(events) - EVENTS // 2)
+    kept: list[Event] = []
+    for is_gap, run in groupby(range(len(events)), lambda place: place in middle and place not in typed):
+        steps = [events[place] for place in run]
+        kept += [Note("text", f"[{len(steps)} steps left out]")] if is_gap else steps
+    return kept
+
+
 def pack(turn: Turn) -> bytes:
-    events = turn.events
-    if len(events) > EVENTS:
-        gap = Note("text", f"[{len(events) - EVENTS} steps left out]")
-        events = [*events[: EVENTS // 2], gap, *events[-EVENTS // 2 :]]
+    events = _abridged(turn.events) if len(turn.events) > EVENTS else turn.events
     rows = [
         (event.kind, event.text, event.time)
         if isinstance(event, Note)

@@ -32,7 +32,10 @@ CREATE TABLE IF NOT EXISTS turns (
     request TEXT,     -- its terms, if it succeeded with no skill
     PRIMARY KEY (agent, id));
 CREATE INDEX IF NOT EXISTS turns_by_log ON turns (agent, log);
--- Only human turns have one, and not for ever.
+-- Of a turn with corrections typed during it, the places in `Turn.said` of all its corrections.
+CREATE TABLE IF NOT EXISTS corrections (
+    agent TEXT, turn TEXT, message INTEGER, PRIMARY KEY (agent, turn, message));
+-- Only turns with a person in them have one, and not for ever.
 CREATE TABLE IF NOT EXISTS turn_bodies (agent TEXT, id TEXT, body BLOB, PRIMARY KEY (agent, id));
 """
 _SCHEMAS = (_SCHEMA, usage.SCHEMA, edits.SCHEMA)
@@ -105,35 +108,51 @@ class Ledger:
         size = len(turn.events) + len(turn.skills) + sum(call.outcome != "unfinished" for call in turn.calls)
         if known and (known["conversation"] != turn.conversation or known["size"] >= size):
             return False
-        request = self._score(turn, scorer) if turn.human else ""
+        has_person = turn.has_person
+        request, corrections = self._score(turn, scorer) if has_person else ("", [])
         signals = " ".join(turn.signals)
-        reflected = bool(known and known["reflected"] and set(turn.signals) <= set(known["signals"].split()))
+        reflected = bool(known and known["reflected"] and not self._has_more_to_teach(turn, known))
         row = (turn.conversation, os.fsencode(log), turn.time, turn.ended, now, size, signals, turn.score)
         self.db.execute(
             "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (self.agent, turn.id, *row, reflected, request),
         )
-        if turn.human:
+        if has_person:
             body = (self.agent, turn.id, clipping.pack(turn))
             self.db.execute("INSERT OR REPLACE INTO turn_bodies VALUES (?, ?, ?)", body)
         self._record_uses(turn, now)
+        self._record_corrections(turn, corrections)
         edits.watch(self.db, self.agent, turn, now)
         return not known
 
-    def _score(self, turn: Turn, scorer: Scorer) -> str:
+    def _has_more_to_teach(self, turn: Turn, known: sqlite3.Row) -> bool:
+        """Whether a turn that went on has gained a signal, or typed words."""
+        stored = next(self._select("id = ?", turn.id), None)
+        gained_words = len(turn.said) > (len(stored.said) if stored else 1)
+        return gained_words or not set(turn.signals) <= set(known["signals"].split())
+
+    def _score(self, turn: Turn, scorer: Scorer) -> tuple[str, list[int]]:
+        """Score a turn. Return its request's terms, and the places in `said` of its corrections."""
         terms = scorer.request(turn)
-        scorer.score(turn, repeated=self._requests.is_repeated(turn.conversation, terms))
+        corrections = scorer.score(turn, repeated=self._requests.is_repeated(turn.conversation, terms))
         self._requests.forget(turn.id)
-        if turn.correction:
-            corrected = (self.agent, turn.previous)
-            if turn.previous:
-                self._requests.forget(turn.previous)
-                self.db.execute("UPDATE turns SET request = '' WHERE agent = ? AND id = ?", corrected)
-                self.db.execute("UPDATE uses SET edited = 1 WHERE agent = ? AND turn = ?", corrected)
-            return ""
+        if corrections:
+            return "", corrections
         if terms:
             self._requests.add(turn.id, turn.conversation, terms)
-        return " ".join(sorted(terms))
+        return " ".join(sorted(terms)), []
+
+    def _record_corrections(self, turn: Turn, places: list[int]) -> None:
+        """A prompt corrects the turn before, and words typed during a turn correct that turn."""
+        for corrected in filter(None, {turn.id if place else turn.previous for place in places}):
+            key = (self.agent, corrected)
+            self._requests.forget(corrected)
+            self.db.execute("UPDATE turns SET request = '' WHERE agent = ? AND id = ?", key)
+            self.db.execute("UPDATE uses SET edited = 1 WHERE agent = ? AND turn = ?", key)
+        if any(places):
+            self.db.execute("DELETE FROM corrections WHERE agent = ? AND turn = ?", (self.agent, turn.id))
+            rows = [(self.agent, turn.id, place) for place in places]
+            self.db.executemany("INSERT INTO corrections VALUES (?, ?, ?)", rows)
 
     def _record_uses(self, turn: Turn, now: float) -> None:
         if turn.skills:
@@ -146,8 +165,16 @@ class Ledger:
         """What the user said in correcting work that was done with the skill, oldest first."""
         query = "SELECT turn FROM uses WHERE agent = ? AND skill = ? AND edited"
         corrected = {turn for (turn,) in self.db.execute(query, (self.agent, skill))}
-        turns = self._select("signals LIKE '%user_correction%'")
-        return [turn.prompt for turn in turns if turn.previous in corrected]
+        return [
+            turn.said[place]
+            for turn in self._select("signals LIKE '%user_correction%'")
+            for place in self._corrections_in(turn)
+            if (turn.id if place else turn.previous) in corrected
+        ]
+
+    def _corrections_in(self, turn: Turn) -> list[int]:
+        query = "SELECT message FROM corrections WHERE agent = ? AND turn = ? AND message < ? ORDER BY 1"
+        return [place for (place,) in self.db.execute(query, (self.agent, turn.id, len(turn.said)))] or [0]
 
     def forget_unread(self, is_excluded: Callable[[str], bool]) -> None:
         """Drop the text of waiting turns whose log or folder is excluded, so that none is sent."""
@@ -164,7 +191,7 @@ class Ledger:
         self.db.execute("DELETE FROM logs WHERE agent = ? AND filtered", (self.agent,))
 
     def prune(self, now: float, threshold: float) -> None:
-        """Drop the text of old turns, but never of one that still waits for reflection."""
+        """Drop the text of old turns, but not of unread ones that score at least `threshold`."""
         self.db.execute(
             "DELETE FROM turn_bodies WHERE agent = ?1 AND id IN"
             " (SELECT id FROM turns WHERE agent = ?1 AND read_at < ?2 AND (reflected OR score < ?3))",

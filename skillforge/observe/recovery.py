@@ -3,7 +3,7 @@
 import re
 
 from skillforge.transcripts.calls import only_looks, paths, steps
-from skillforge.transcripts.turn import Call, Turn
+from skillforge.transcripts.turn import Call, Turn, is_typed
 
 # Words before a command's real program.
 _LAUNCHER = re.compile(
@@ -67,7 +67,7 @@ def final_error(turn: Turn) -> Call | None:
 def went_wrong(turn: Turn) -> bool | None:
     """Whether the turn ended in a real error. None when it was cut short, so that nobody can tell."""
     error = final_error(turn)
-    last = turn.events[-1] if turn.events else None
+    last = next((event for event in reversed(turn.events) if not is_typed(event)), None)
     cut_short = last is None or (
         last.outcome == "unfinished" if isinstance(last, Call) else last.kind == "model_error"
     )

@@ -8,6 +8,7 @@ from skillforge.core.settings import Settings
 from skillforge.observe.phrasebook import Phrasebook
 from skillforge.observe.recovery import recovered, went_wrong
 from skillforge.text.markdown import read_blocks
+from skillforge.transcripts.calls import questions
 from skillforge.transcripts.turn import Turn
 
 WEIGHTS = Settings().signals.weights()
@@ -54,20 +55,36 @@ class Scorer:
         if not self._weaknesses:
             return False
         tools = {f"{call.name} {call.command[:80]}" for call in turn.calls if call.outcome != "transient"}
-        terms = self._book.terms(" ".join([turn.prompt[:_TOPIC_CHARACTERS], *tools]))
+        terms = self._book.terms(" ".join([*(text[:_TOPIC_CHARACTERS] for text in turn.said), *tools]))
         return any(len(terms & keywords) >= needed for keywords, needed in self._weaknesses)
 
-    def score(self, turn: Turn, repeated: bool = False) -> None:
-        """Fill in the turn's signals and score. Only the ledger can know whether a task is `repeated`."""
-        corrects, instructs = self._book.hear(turn.prompt)
+    def _hear(self, turn: Turn) -> list[tuple[bool, bool]]:
+        """Whether each message corrects, and whether it instructs. Choosing "No, keep it" corrects nobody."""
+        prompt, *typed = turn.said
+        heard = [self._book.hear(prompt)]
+        if typed:
+            options = {label for call in turn.calls for asked in questions(call).values() for label in asked}
+            for text in typed:
+                corrects, instructs = self._book.hear(text)
+                heard.append((corrects and text not in options, instructs))
+        return heard
+
+    def score(self, turn: Turn, repeated: bool = False) -> list[int]:
+        """Fill in the turn's signals and score, and return the places in `said` of its corrections.
+
+        Only the ledger can know whether a task is `repeated`.
+        """
+        heard = self._hear(turn)
+        corrections = [place for place, (corrects, _) in enumerate(heard) if corrects]
         present = {
-            "user_correction": corrects,
-            "explicit_instruction": instructs,
+            "user_correction": corrections,
+            "explicit_instruction": any(instructs for _, instructs in heard),
             "skill_ineffective": turn.skills and went_wrong(turn),
             "error_recovered": recovered(turn),
             "known_weakness": self._touches_weakness(turn),
-            "repeated_task": repeated and not corrects,
+            "repeated_task": repeated and not corrections,
             "complex_task": sum(call.outcome != "transient" for call in turn.calls) > COMPLEX_CALLS,
         }
         turn.signals = [name for name, found in present.items() if found]
         turn.score = max((self._weights[name] for name in turn.signals), default=0.0)
+        return corrections

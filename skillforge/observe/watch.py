@@ -26,13 +26,20 @@ def observe(
     found = [path for path in places if path.exists()]
     with scratch_ledger() if dry_run else open_ledger(context.home, context.agent) as ledger:
         report = make_observer(context, ledger, wanted).observe([*map(Path, paths), *found], on_progress)
-        ledger.prune(context.clock(), context.settings.signals.threshold)
+        prune(context, ledger)
     # A connected host makes its folder with its first conversation, so only a setting can be wrong.
     named = [] if paths else _configured_paths(context)
     report.warnings += [f"The watched path {path} does not exist." for path in named if path not in found]
     if not (paths or places):
         report.warnings.append("No transcripts are watched. Name some, or set observe.paths.")
     return report
+
+
+def prune(context: Context, ledger: Ledger) -> None:
+    """Drop the text of old turns, except of those that a model has yet to read."""
+    settings = context.settings
+    hears_all = settings.has_model and settings.reflect.listen == "all"
+    ledger.prune(context.clock(), 0 if hears_all else settings.signals.threshold)
 
 
 def watched(context: Context) -> tuple[list[Path], Wanted | None]:

@@ -70,6 +70,26 @@ def files_written(call: Call) -> dict[str, str]:
     return dict.fromkeys(paths(call), whole)
 
 
+def questions(call: Call) -> dict[str, list[str]]:
+    """The questions that a call puts to the person, each with the labels of the options that it offers."""
+    listed = call.arguments.get("questions")
+    return {
+        one["question"]: _labels(one.get("options"))
+        for one in (listed if isinstance(listed, list) else [call.arguments])
+        if isinstance(one, dict) and isinstance(one.get("question"), str)
+    }
+
+
+def _labels(options: object) -> list[str]:
+    listed = options if isinstance(options, list) else []
+    return [str(option.get("label") if isinstance(option, dict) else option) for option in listed]
+
+
+def is_mcp(call: Call) -> bool:
+    """Whether a server answers the call, which can word an error as it likes."""
+    return call.name.startswith("mcp_")
+
+
 def only_looks(call: Call) -> bool:
     if call.command and not paths(call):
         return all(_LOOKING_COMMAND.match(step) for step in steps(call.command))

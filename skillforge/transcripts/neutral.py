@@ -2,8 +2,10 @@
 
 import zlib
 
+from skillforge.transcripts.calls import is_mcp
 from skillforge.transcripts.reader import Reader, Record, listed_skills, seconds, text_of
-from skillforge.transcripts.turn import MODEL_CALL_MARKER
+from skillforge.transcripts.turn import MODEL_CALL_MARKER, Outcome
+from skillforge.transcripts.typed import quoted_answers, split_refusal
 
 # Without times, conversations that open alike may be a coincidence. Past this many turns, one is a copy.
 COINCIDENCE = 2
@@ -51,6 +53,12 @@ class NeutralReader(Reader):
         call = call or self.call(record.get("tool_call_id"), record.get("name", "tool"), None, time)
         # A logger may well write these as text.
         failed, code = str(record.get("is_error")).lower() in ("true", "1"), str(record.get("exit_code", ""))
-        self.settle(
-            call, text, time, failed=failed, exit_code=None if code in ("", "None") else int(float(code))
-        )
+        exit_code = None if code in ("", "None") else int(float(code))
+        said: list[str] = []
+        if exit_code is None and failed and not is_mcp(call):
+            text, said = split_refusal(text)
+        elif not (failed or exit_code) and call.name in ("ask_user", "AskUserQuestion", "question"):
+            said = [text] if call.name == "ask_user" else quoted_answers(call, text)
+        outcome: Outcome | None = "denied" if failed and said else None
+        self.settle(call, text, time, failed=failed, exit_code=exit_code, outcome=outcome)
+        self.typed(said, time, call)

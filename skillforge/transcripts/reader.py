@@ -5,14 +5,14 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
 from skillforge.core.text import UNREADABLE
 from skillforge.transcripts import calls
 from skillforge.transcripts.failures import judge
-from skillforge.transcripts.turn import MODEL_CALL_MARKER, Call, Event, Note, Outcome, Turn
+from skillforge.transcripts.turn import MODEL_CALL_MARKER, Call, Event, Note, Outcome, Turn, is_typed
 
 Record = dict[str, Any]
 Shorten = Callable[[Event], None]
@@ -143,6 +143,17 @@ class Reader:
         self.current(time).events.append(note)
         if kind in ("interrupt", "model_error"):
             self.answered = True
+
+    def typed(self, messages: Iterable[str], time: float | None, after: Call | None = None) -> None:
+        """Note what the person typed during the turn: after the call that it answers, or else at the end."""
+        for text in filter(None, map(str.strip, messages)):
+            note, events = Note("typed", text, time), self.current(time).events
+            if self._shorten:
+                self._shorten(note)
+            place = next((n + 1 for n, event in enumerate(events) if event is after), len(events))
+            while place < len(events) and is_typed(events[place]):
+                place += 1
+            events.insert(place, note)
 
     def call(self, key: object, name: object, arguments: object, time: float | None) -> Call:
         call = Call(str(name), arguments_of(arguments), time=time)

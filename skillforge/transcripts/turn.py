@@ -4,7 +4,7 @@ Times are seconds since the epoch, or None where the transcript gives none.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 # A prompt that holds this is skillforge's own call to a model, and its conversation is never observed.
 MODEL_CALL_MARKER = "[skillforge-model-call]"
@@ -60,6 +60,10 @@ class Note:
 Event = Call | Note
 
 
+def is_typed(event: Event) -> TypeGuard[Note]:
+    return isinstance(event, Note) and event.kind == "typed"
+
+
 @dataclass(slots=True)
 class Turn:
     id: str  # the same in every copy that a fork, resume or compaction makes
@@ -88,8 +92,12 @@ class Turn:
     @property
     def said(self) -> list[str]:
         """All that the person typed: the prompt, and then any words during the turn."""
-        typed = [event.text for event in self.events if isinstance(event, Note) and event.kind == "typed"]
-        return [self.prompt, *typed]
+        return [self.prompt, *(event.text for event in self.events if is_typed(event))]
+
+    @property
+    def has_person(self) -> bool:
+        """Whether a person began the turn, or typed during it, as at a subagent's permission prompt."""
+        return self.human or any(map(is_typed, self.events))
 
     @property
     def errors(self) -> list[ErrorClass]:

@@ -2,7 +2,11 @@
 
 import re
 
-from skillforge.transcripts.reader import Reader, Record, seconds, text_of
+from skillforge.hosts.claude.queue import Queue
+from skillforge.transcripts.calls import is_mcp
+from skillforge.transcripts.reader import Reader, Record, Shorten, arguments_of, seconds, text_of
+from skillforge.transcripts.turn import Call
+from skillforge.transcripts.typed import quoted_answers, split_refusal
 
 _CONTEXT = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
@@ -18,12 +22,51 @@ _HARNESS = (
     "Stop hook feedback:",
 )
 _MACHINE_PROMPTS = ("<scheduled-task", "<task-notification", "<teammate-message")
+_NOT_A_COMMENT = re.compile(r"<\w+[-_][\w-]+[ >]|\[Request interrupted by user|Tool loaded\.$")
+_PLAN_COMMENT = "\n\nUser feedback on this plan: "
+
+
+def _may_be_refusal(record: Record, call: Call) -> bool:
+    """Whether a person could have refused this failed call, so that its result is not the tool's own."""
+    if kind := record.get("toolDenialKind"):
+        return bool(kind == "user-rejected")
+    # Before that field, a server's error looked just the same. So did a failed command's, in version 1.
+    is_version_1 = str(record.get("version")).startswith("1.")
+    return not (is_mcp(call) or is_version_1 or isinstance(record.get("toolUseResult"), dict))
+
+
+def _answers(record: Record, call: Call, output: str) -> list[str]:
+    """What the person chose or typed for each question, with any notes on it."""
+    result = record.get("toolUseResult")
+    if not isinstance(result, dict):
+        return quoted_answers(call, output)
+    answers, notes = result.get("answers") or {}, result.get("annotations") or {}
+    said = [
+        text_of(answers.get(question)).removeprefix("(notes only)")
+        + f"\n{text_of(notes.get(question, {}).get('notes'))}"
+        for question in answers | notes
+    ]
+    return [*said, text_of(result.get("response"))]
+
+
+def _comments(record: Record) -> list[str]:
+    """What was typed in approving a call, which follows its result in the same line."""
+    if record.get("isMeta") or record.get("rowSource") in ("harness", "hook"):
+        return []
+    blocks = [block for block in record["message"]["content"] if block.get("type") == "text"]
+    texts = [_CONTEXT.sub("", block["text"]).strip() for block in blocks]
+    return [text for text in texts if not (text.startswith(_HARNESS) or _NOT_A_COMMENT.match(text))]
 
 
 class ClaudeReader(Reader):
     host = "claude"
     # A slash command is a turn only if the model is then asked: `/compact` and `/model` are not.
     _command: tuple[int, Record, str] | None = None
+
+    def __init__(self, context: Record, offset: int = 0, shorten: Shorten | None = None) -> None:
+        super().__init__(context, offset, shorten)
+        self._queue = Queue()
+        self._subagent_calls: dict[str, Call] = {}
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -38,6 +81,10 @@ class ClaudeReader(Reader):
             # Old versions interleave subagents' lines with the conversation's own.
             if self.context.setdefault("subagent", sidechain) == sidechain:
                 (self._user if kind == "user" else self._assistant)(record, seconds(record.get("timestamp")))
+            elif sidechain:
+                self._subagent(record, seconds(record.get("timestamp")))
+        elif kind == "queue-operation":
+            self._queue.feed(record)
         elif kind == "system" and record.get("subtype") == "compact_boundary":
             self._place(record)
             self.note("compaction", seconds(record.get("timestamp")))
@@ -52,7 +99,16 @@ class ClaudeReader(Reader):
         origin = (record.get("origin") or {}).get("kind", "human")
         human = origin == "human" and not text.startswith(_MACHINE_PROMPTS)
         key = record.get("uuid") or (self.context["conversation"], self.offset)
-        self.begin(key, text, seconds(record.get("timestamp")), human)
+        time, checkpoint = seconds(record.get("timestamp")), self.checkpoint
+        self.typed(self._queue.take_delivered(), time)
+        turn = self.begin(key, text, time, human)
+        if self._queue:
+            self.checkpoint = checkpoint  # or the next read would miss what still waits
+        if (plan := record.get("planContent")) and turn.human:
+            # Approving a plan can start afresh, with the agent's own plan in the place of a prompt.
+            turn.prompt = ""
+            self.note("text", time, plan)
+            self.typed([text.replace(plan, "").partition(_PLAN_COMMENT)[2]], time)
 
     def _attachment(self, record: Record, attachment: Record) -> None:
         kind = attachment.get("type")
@@ -61,10 +117,12 @@ class ClaudeReader(Reader):
             self.offer(attachment.get("names") or re.findall(r"^- (\S+?):?(?: |$)", listing, re.MULTILINE))
         elif kind == "hook_stopped_continuation":
             self.answered = True
-        elif kind == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
+        elif kind == "queued_command":
             # Typed while the agent was working.
             text = text_of(attachment.get("prompt")).strip()
-            if text and not attachment.get("isMeta") and not text.startswith(_MACHINE_PROMPTS):
+            self._queue.discard(text)
+            is_prompt = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
+            if text and is_prompt and not text.startswith(_MACHINE_PROMPTS):
                 self._prompt({**record, "origin": attachment.get("origin")}, text)
 
     def _user(self, record: Record, time: float | None) -> None:
@@ -72,10 +130,14 @@ class ClaudeReader(Reader):
         if isinstance(content, list):
             results = [block for block in content if block.get("type") == "tool_result"]
             for block in results:
-                self._result(record, block, time)
+                if call := self.calls.get(block.get("tool_use_id", "")):
+                    self._result(record, block, call, time)
             if results:
+                if len(content) > len(results) and call:
+                    self.typed(_comments(record), time, call)
                 return
         text = _CONTEXT.sub("", text_of(content)).strip()
+        self._queue.discard(text)
         if text.startswith("[Request interrupted by user"):
             self.note("interrupt", time)
         elif text.startswith(_HARNESS) or record.get("isCompactSummary"):
@@ -97,18 +159,34 @@ class ClaudeReader(Reader):
         self._prompt(record, text)
         return text.split()[0].lstrip("/")
 
-    def _result(self, record: Record, block: Record, time: float | None) -> None:
-        if call := self.calls.get(block.get("tool_use_id", "")):
-            output, failed = text_of(block.get("content")), bool(block.get("is_error"))
-            exited = _EXIT_CODE.match(output) if failed else None
-            self.settle(
-                call,
-                output[exited.end() :] if exited else output,
-                time,
-                failed=failed,
-                exit_code=int(exited[1]) if exited else None,
-                outcome="denied" if record.get("toolDenialKind") else None,
-            )
+    def _result(self, record: Record, block: Record, call: Call, time: float | None) -> None:
+        output, failed = text_of(block.get("content")), bool(block.get("is_error"))
+        said: list[str] = []
+        exited = _EXIT_CODE.match(output) if failed else None
+        if failed and _may_be_refusal(record, call):
+            output, said = split_refusal(output)
+        elif not failed and call.name == "AskUserQuestion":
+            said = _answers(record, call, output)
+        self.settle(
+            call,
+            output[exited.end() :] if exited else output,
+            time,
+            failed=failed,
+            exit_code=int(exited[1]) if exited else None,
+            outcome="denied" if record.get("toolDenialKind") or (failed and said) else None,
+        )
+        self.typed(said, time, call)
+
+    def _subagent(self, record: Record, time: float | None) -> None:
+        """Of a subagent's line among the conversation's own, keep what was typed at a permission prompt."""
+        content = record["message"]["content"]
+        for block in content if isinstance(content, list) else ():
+            if block.get("type") == "tool_use":
+                self._subagent_calls[block["id"]] = Call(block["name"], arguments_of(block.get("input")))
+            elif call := self._subagent_calls.pop(block.get("tool_use_id"), None):
+                is_refused = block.get("is_error") and _may_be_refusal(record, call)
+                said = split_refusal(text_of(block.get("content")))[1] if is_refused else []
+                self.typed([*said, *_comments(record)], time)
 
     def _assistant(self, record: Record, time: float | None) -> None:
         message = record["message"]
@@ -119,6 +197,7 @@ class ClaudeReader(Reader):
             self._begin_command()
             if not self.turn:
                 self._place(record)
+            self.typed(self._queue.take_delivered(), time)
             for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
                 if block.get("type") == "tool_use":
                     self.call(block.get("id"), block["name"], block.get("input"), time)
