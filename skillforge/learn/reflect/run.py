@@ -23,6 +23,7 @@ from skillforge.library.context import Context
 from skillforge.model import Model, require_model
 from skillforge.observe.ledger import Ledger, scratch_ledger
 from skillforge.observe.metrics import skill_stats
+from skillforge.observe.watch import prune
 from skillforge.transcripts.turn import Turn
 
 StrPath = str | os.PathLike[str]
@@ -54,7 +55,7 @@ def reflect(
         report.warnings = observe_into(context, ledger, named)
         learn(context, ledger, named, report, dry_run)
         ledger.mark_reflected(report.reviewed)
-        ledger.prune(context.clock(), context.settings.signals.threshold)
+        prune(context, ledger)
         report.left = len(_unread(ledger, named))
     return report
 
