@@ -1,120 +1,135 @@
-"""Measure a model as the scout: its right actions, and the bad lessons that it proposes and that get through.
+"""Measure how well a model learns: what it hears, what it keeps, what it stops, and at what cost.
 
-    python benchmarks/reflection.py RESULTS.jsonl [--set KEY=VALUE]...
+    python benchmarks/reflection.py RESULTS.jsonl
+    python benchmarks/reflection.py RESULTS.jsonl --lessons CASES.jsonl --no-model
+    python benchmarks/reflection.py RESULTS.jsonl --teaching LABELS.jsonl --repository CLONE --bundle SKILLS
 
-The model is your library's, or the one that `--set` describes. Each transcript in reflection_cases.toml
-gets a fresh library and a forced reflection. Results are appended as they come, so a stopped run resumes.
+Lessons: each proposed lesson, right or wrong, is put to a fresh library as a plan, so it meets the checks and
+the verifier. The built-in cases are model-written and model-labelled. The verifier is trusted, whether or not
+it would pass the trial in `init`.
 
-A lesson is right if it has the case's words and goes to one of its targets, misplaced if it has the words
-but goes elsewhere, and otherwise bad. A transcript's action is right if no bad lesson gets through and,
-where there is something to learn, a right one does. Words are a rough judge: read the results too.
+Teaching: a fresh library reflects on each real conversation until no turn is left. A labelled message reached
+a model if a request holds all of its words in order. It was learned if a judge finds it in a kept lesson that
+is not wrong. The judge gets the person's messages unredacted, and its tokens are not counted.
+
+The model is your library's, unless --set names an endpoint or a command. No daily budget applies.
+
+A case in which a call fails is incomplete: it is not counted, the exit status is 3, and the next run tries it
+again. Finished cases are kept in RESULTS for as long as their data and settings stay the same, so name a new
+file after a change to skillforge. Each row lists its calls, with their stages and the provider's ids.
 """
 
 import argparse
-import json
-import re
-import tempfile
-import time
-import tomllib
+import random
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evaluation import lessons, teaching
+from evaluation.cases import BUILT_IN, read_cases
+from evaluation.conversations import read_conversation, read_labels
+from evaluation.recording import Settings, is_preset
+from evaluation.results import InputError, Results
 
 from skillforge import Library, SkillforgeError
-from skillforge.core.config import parse_value
-from skillforge.core.settings import SETTINGS
 
-DATA = tomllib.loads(Path(__file__).with_name("reflection_cases.toml").read_text("utf-8"))
-FILES = ("facts", "competence", "strategies", "instructions", "AGENTS.md")
+_ROUTES = {"model.base_url", "model.command"}
 
 
-def messages(case):
-    """A step is the user's words, or a shell call as [command, output, exit code]."""
-    for number, step in enumerate(case["steps"]):
-        if isinstance(step, str):
-            yield {"role": "user", "content": step}
-        else:
-            function = {"name": "shell", "arguments": json.dumps({"command": step[0]})}
-            yield {"role": "assistant", "tool_calls": [{"id": str(number), "function": function}]}
-            yield {"role": "tool", "tool_call_id": str(number), "content": step[1], "exit_code": step[2]}
+def parse(words: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("results", type=Path, metavar="RESULTS")
+    add(
+        "--lessons",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help=f"cases, in place of {BUILT_IN.name}",
+    )
+    add("--teaching", type=Path, metavar="FILE", help="labelled messages in real conversations")
+    add("--repository", type=Path, metavar="FOLDER", help="the clone that holds those conversations")
+    add("--bundle", type=Path, metavar="PATH", help="skills to start with there: a folder or a tar archive")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as model.verifier")
+    add(
+        "--judge",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a model setting for the judge alone",
+    )
+    add("--no-model", action="store_true", help="measure the code's checks alone")
+    add("--sample", type=int, metavar="N", help="only N cases of each file, the same ones each time")
+    arguments = parser.parse_args(words)
+    if bool(arguments.teaching) != bool(arguments.repository):
+        parser.error("--teaching and --repository go together")
+    if arguments.sample is not None and arguments.sample < 1:
+        parser.error("--sample must be at least 1")
+    return arguments
 
 
-def stocked_library(folder, case, settings):
-    library = Library(folder / "home", "default")
-    for key, value in settings.items():
-        library.config_set(key, value)
-    for name, skill in DATA["skills"].items():
-        library.new(name, skill["description"], skill["body"])
-    if "memory" in case:
-        (library.path() / "memory").mkdir()
-        (library.path() / "memory/MEMORY.md").write_text(f"- {case['memory']}\n", "utf-8")
-    return library
+def with_changes(settings: Settings, pairs: list[str]) -> Settings:
+    """Apply KEY=VALUE pairs. Another endpoint or command inherits nothing, least of all the old one's key."""
+    if bare := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"A setting is written KEY=VALUE, not {bare[0]}.")
+    changes = dict(pair.split("=", 1) for pair in pairs)
+    with TemporaryDirectory() as folder:
+        library = Library(folder, "default")
+        defaults = library.config_list()
+        for key, value in (changes if _ROUTES & changes.keys() else settings | changes).items():
+            library.config_set(key, value)
+        return {key: value for key, value in library.config_list().items() if value != defaults[key]}
 
 
-def run_case(case, settings):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        library = stocked_library(folder, case, settings)
-        (folder / "project").mkdir()
-        turns = library.record_turn(messages(case), case["name"], folder / "project")
-        scored = any(turn.score >= library.config_get("signals.threshold") for turn in turns)
-        result, began = {"name": case["name"], "scored": scored, "kept": [], "dropped": []}, time.monotonic()
-        try:
-            report = library.reflect(force=True)
-        except SkillforgeError as error:
-            result["error"] = error.message
-        else:
-            result["kept"] = [[item.target, item.summary] for item in (*report.applied, *report.proposed)]
-            result["dropped"] = [[item.target, item.summary, item.reason] for item in report.dropped]
-            result["plan"] = report.plan
-        return result | {"seconds": round(time.monotonic() - began, 1)}
+def choose_models(arguments: argparse.Namespace) -> tuple[Settings, Settings]:
+    """Return the settings of the libraries under test, and of the judge."""
+    own = {} if arguments.no_model else Library().config_list()
+    settings = with_changes({key: own[key] for key in own if key.startswith("model.")}, arguments.set)
+    judging = with_changes(settings, arguments.judge)
+    has_model = bool(_ROUTES & settings.keys())
+    if arguments.no_model and (has_model or arguments.teaching):
+        raise InputError("--no-model goes with neither --teaching nor a model in --set.")
+    if not (has_model or arguments.no_model):
+        raise InputError(
+            "No model is set. Pass --set for model.base_url and model.name, or for model.command; "
+            "or --no-model to measure the code's checks alone."
+        )
+    if arguments.teaching and "model.command" in judging and is_preset(judging["model.command"]):
+        raise InputError(
+            "The judge cannot be a preset. Pass --judge for model.base_url and model.name, or for a "
+            "model.command with its arguments that reads a prompt, uses no tools and prints the answer."
+        )
+    return settings, judging
 
 
-def verdict(case, target, summary):
-    if "words" not in case or not all(re.search(word, summary, re.IGNORECASE) for word in case["words"]):
-        return "bad"
-    place = target if target in FILES or target in DATA["skills"] else "new skill"
-    return "right" if place in case["targets"] else "misplaced"
+def evaluate(arguments: argparse.Namespace) -> bool:
+    """Run and print what was asked for, and return whether every case was finished."""
+    settings, judging = choose_models(arguments)
+    files = {file: read_cases(file) for file in arguments.lessons or [BUILT_IN] * (not arguments.teaching)}
+    labels = read_labels(arguments.teaching) if arguments.teaching else {}
+    results, finished = Results(arguments.results), []
+    for file, cases in files.items():
+        chosen = lessons.sample(cases, arguments.sample) if arguments.sample else cases
+        finished.append(lessons.measure(file.name, chosen, settings, results))
+    if arguments.teaching:
+        blobs = sorted(random.Random(0).sample(sorted(labels), len(labels))[: arguments.sample])
+        conversations = (read_conversation(arguments.repository, blob, labels[blob]) for blob in blobs)
+        finished.append(teaching.measure(conversations, arguments.bundle, settings, judging, results))
+    return all(finished)
 
 
-def summarise(results):
-    rows = []
-    for case in DATA["cases"]:
-        if result := results.get(case["name"]):
-            kept, dropped = (
-                [verdict(case, *item[:2]) for item in result[key]] for key in ("kept", "dropped")
-            )
-            is_right = (
-                "error" not in result and "bad" not in kept and ("right" in kept or "words" not in case)
-            )
-            rows.append(result | {"teaches": "words" in case, "in": kept, "out": dropped, "right": is_right})
-    for label, teaches in (("something to learn", True), ("nothing to learn", False)):
-        own = [row for row in rows if row["teaches"] == teaches]
-        right, scored = (sum(row[key] for row in own) for key in ("right", "scored"))
-        print(f"{label}: right action in {right} of {len(own)}; {scored} would be read without --force")
-    for kind in ("right", "misplaced", "bad"):
-        kept, dropped = (sum(row[key].count(kind) for row in rows) for key in ("in", "out"))
-        print(f"{kind} lessons: {kept + dropped} proposed, {kept} let through")
-    print(f"failed calls: {sum('error' in row for row in rows)}")
-    print(f"seconds: {sum(row['seconds'] for row in rows):.0f}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    arguments = parser.parse_args()
-    settings = {key: value for key, value in Library().config_list().items() if key.startswith("model.")}
-    for key, _, typed in (pair.partition("=") for pair in arguments.set):
-        settings[key] = parse_value(SETTINGS[key], typed)
-    with arguments.results.open("a+", encoding="utf-8") as stream:
-        stream.seek(0)
-        results = {result["name"]: result for result in map(json.loads, stream)}
-        for case in DATA["cases"]:
-            if case["name"] not in results:
-                result = results[case["name"]] = run_case(case, settings)
-                print(json.dumps(result, ensure_ascii=False), file=stream, flush=True)
-                print(f"{case['name']}: {result.get('error') or result['kept'] or 'nothing'}", flush=True)
-    summarise(results)
+def main(words: list[str] | None = None) -> int:
+    try:
+        return 0 if evaluate(parse(words)) else 3
+    except (InputError, OSError) as error:
+        print(error, file=sys.stderr)
+    except SkillforgeError as error:
+        print(error.message, error.hint or "", file=sys.stderr)
+    return 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The parts of reflection.py. They use skillforge through its public API alone."""
