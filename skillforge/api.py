@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from skillforge.connect.wiring import Wiring
     from skillforge.core import config
     from skillforge.core.settings import Value
-    from skillforge.learn import init, remembering
+    from skillforge.learn import init, remembering, rules, scope
+    from skillforge.learn import project as projects
     from skillforge.learn.consolidate import run as consolidation
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
@@ -63,6 +64,9 @@ else:
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
     remembering = LazyModule("skillforge.learn.remembering")
+    projects = LazyModule("skillforge.learn.project")
+    rules = LazyModule("skillforge.learn.rules")
+    scope = LazyModule("skillforge.learn.scope")
     agents = LazyModule("skillforge.library.agents")
     catalogue = LazyModule("skillforge.library.catalogue")
     contribute = LazyModule("skillforge.library.upstream.contribute")
@@ -109,19 +113,19 @@ class Library:
         )
         self.agent = self._context.agent
 
-    # Skills
+    # Skills. Where one is only read, `project` is the folder to read it in, by default the current one.
 
-    def show(self, name: str) -> Details:
-        """A skill's origin, dates, files and text."""
-        return reading.show(self._context, name)
+    def show(self, name: str, project: StrPath | None = None) -> Details:
+        """A skill's origin, dates, files and text, and the rules that the project has for it."""
+        return rules.show(self._context, name, project)
 
-    def search(self, query: str) -> list[Skill]:
+    def search(self, query: str, project: StrPath | None = None) -> list[Skill]:
         """The enabled skills that share words with the query. Names and descriptions count the most."""
-        return reading.search(self._context, query)
+        return scope.skills_in(project, reading.search(self._context, query))
 
-    def read(self, name: str, file: str | None = None) -> str:
-        """A skill's SKILL.md, or another of its files, for an agent to follow. It counts as a use."""
-        return reading.read(self._context, name, file)
+    def read(self, name: str, file: str | None = None, project: StrPath | None = None) -> str:
+        """A skill's SKILL.md with the project's rules, or another of its files. It counts as a use."""
+        return rules.read(self._context, name, file, project)
 
     def path(self, name: str | None = None) -> Path:
         """The agent's worktree, or one skill's folder in it."""
@@ -131,9 +135,13 @@ class Library:
         """Commit hand edits, run the preservation gate, and say what a host might not load."""
         return reading.check(self._context)
 
-    def new(self, name: str, description: str, body: str = "") -> Done:
-        """Create a skill of your own."""
-        return editing.new(self._context, name, description, body)
+    def new(self, name: str, description: str, body: str = "", project: StrPath | None = None) -> Done:
+        """Create a skill of your own: for every project, or only for that of the folder `project`."""
+        return editing.new(self._context, name, description, body, projects.name_for(project))
+
+    def set_project(self, name: str, project: StrPath | None) -> Done:
+        """Keep a skill to the project of that folder. None shares it with every project."""
+        return editing.set_project(self._context, name, projects.name_for(project))
 
     def import_skills(
         self, directory: StrPath, source: str | None = None, dry_run: bool = False
@@ -149,9 +157,14 @@ class Library:
         """Fork a vendored skill. Any change to one does this too."""
         return editing.fork(self._context, name)
 
-    def teach(self, name: str, rule: str, section: str | None = None, why: str = "") -> Done:
-        """Add a rule under `section`, by default "Lessons". A vendored skill is forked first."""
-        return editing.teach(self._context, name, rule, section, why)
+    def teach(
+        self, name: str, rule: str, section: str | None = None, why: str = "", project: StrPath | None = None
+    ) -> Done:
+        """Add a rule under `section`, by default "Lessons". A vendored skill is forked first.
+
+        With the folder `project`, the rule holds only in that project, and a shared skill stays as it is.
+        """
+        return rules.teach(self._context, name, rule, section, why, project)
 
     def edit(
         self, name: str, change: Callable[[str], str], file: str | None = None, message: str = ""
@@ -472,6 +485,7 @@ class Library:
 
     # Last, since below it the name `list` would mean this method.
 
-    def list(self) -> list[Skill]:
-        """The agent's skills, by name."""
-        return catalogue.list_skills(self._context)
+    def list(self, project: StrPath | None = None, all_projects: bool = False) -> list[Skill]:
+        """The agent's skills, by name, without those of other projects unless `all_projects`."""
+        skills = catalogue.list_skills(self._context)
+        return skills if all_projects else scope.skills_in(project, skills)

@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import click
 
@@ -16,7 +17,7 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     try:
-        skills = skillforge.Library(agent=context.find_root().params.get("agent")).list()
+        skills = skillforge.Library(agent=context.find_root().params.get("agent")).list(all_projects=True)
     except SkillforgeError:
         return []
     return [skill.name for skill in skills if skill.name.startswith(typed)]
@@ -25,6 +26,11 @@ def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list
 skill_argument = click.argument("name", shell_complete=_skill_names)
 paths_argument = click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
 optional_skill_argument = click.argument("name", required=False, shell_complete=_skill_names)
+
+
+def project_option(summary: str) -> Callable[[Any], Any]:
+    folder = click.Path(exists=True, file_okay=False)
+    return click.option("--project", type=folder, metavar="DIR", help=summary)
 
 
 class Editor:

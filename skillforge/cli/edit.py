@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from skillforge.cli.arguments import FREE_TEXT, Editor, skill_argument
+from skillforge.cli.arguments import FREE_TEXT, Editor, project_option, skill_argument
 from skillforge.cli.output import NOTHING_CHANGED, print_json, say, table, working
 from skillforge.cli.session import dry_run_option, json_option, library, needs_person, notice
 
@@ -27,10 +27,11 @@ def report_done(done: Done, as_json: bool, dry_run: bool = False) -> None:
 @click.argument("name")
 @click.option("--description", required=True, help="What it does, and when to use it.")
 @click.option("--body", default="", help="Its instructions, in Markdown.")
+@project_option("Keep it to this folder's project.")
 @json_option
-def new(name: str, description: str, body: str, as_json: bool) -> None:
+def new(name: str, description: str, body: str, project: str | None, as_json: bool) -> None:
     """Create a skill of your own."""
-    report_done(library().new(name, description, body), as_json)
+    report_done(library().new(name, description, body, project), as_json)
 
 
 @click.command("import")
@@ -69,12 +70,13 @@ def fork(name: str, as_json: bool) -> None:
 @click.argument("rule")
 @click.option("--section", metavar="HEADING", help="Where it goes; made if missing. Default: Lessons.")
 @click.option("--why", default="", help="The reason, for the commit message.")
+@project_option("The rule holds only in this folder's project.")
 @json_option
-def teach(name: str, rule: str, section: str | None, why: str, as_json: bool) -> None:
+def teach(name: str, rule: str, section: str | None, why: str, project: str | None, as_json: bool) -> None:
     """Add one rule to a skill, as one commit."""
     if rule.startswith("-") and not any(map(str.isspace, rule)):
         raise click.NoSuchOption(rule)
-    report_done(library().teach(name, rule, section, why), as_json)
+    report_done(library().teach(name, rule, section, why, project), as_json)
 
 
 @click.command()
@@ -85,6 +87,8 @@ def teach(name: str, rule: str, section: str | None, why: str, as_json: bool) ->
     "--content", type=click.File("rb"), metavar="FILE", help="Take the new text from FILE, or - for input."
 )
 @click.option("-m", "--message", default="", help="The commit's subject.")
+@project_option("Only keep the skill to this folder's project.")
+@click.option("--global", "is_global", is_flag=True, help="Only share a project's skill with every project.")
 @json_option
 def edit(
     name: str,
@@ -92,6 +96,8 @@ def edit(
     replace: tuple[str, str] | None,
     content: BinaryIO | None,
     message: str,
+    project: str | None,
+    is_global: bool,
     as_json: bool,
 ) -> None:
     """Edit a skill in your editor, and commit the result.
@@ -100,6 +106,10 @@ def edit(
     """
     if replace and content:
         raise click.UsageError("Give --replace or --content, not both.")
+    if project is not None or is_global:
+        if (project is not None and is_global) or file or replace or content or message:
+            raise click.UsageError("Give --project or --global alone.")
+        return report_done(library().set_project(name, project), as_json)
     editor = Editor()
 
     def change(text: str) -> str:
@@ -130,7 +140,7 @@ def restore(name: str, dry_run: bool, as_json: bool) -> None:
     """Bring back a removed skill or a quarantined copy."""
     skills = library()
     report_done(skills.restore(name, dry_run), as_json, dry_run)
-    if not dry_run and any(skill.name == name and skill.held for skill in skills.list()):
+    if not dry_run and any(skill.name == name and skill.held for skill in skills.list(all_projects=True)):
         notice(f"It conflicts with upstream's later changes: see `skillforge resolve {name}`.")
 
 

@@ -7,41 +7,51 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import optional_skill_argument, skill_argument
+from skillforge.cli.arguments import optional_skill_argument, project_option, skill_argument
 from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import json_option, library
+from skillforge.core.text import count
 
 if TYPE_CHECKING:
     from skillforge.library.catalogue import Skill
 
 _MOST_FILES = 20
+_seen_from = project_option("As seen in this folder's project. Default: the current folder.")
 
 
 @click.command("list")
+@_seen_from
+@click.option("--all", "all_projects", is_flag=True, help="Also the skills of other projects.")
 @json_option
-def list_skills(as_json: bool) -> None:
+def list_skills(project: str | None, all_projects: bool, as_json: bool) -> None:
     """List the agent's skills."""
-    skills = library().list()
+    from skillforge.learn.scope import skills_in
+
+    every = library().list(all_projects=True)
+    skills = every if all_projects else skills_in(project, every)
     if as_json:
-        print_json(skills)
-    elif skills:
+        return print_json(skills)
+    if skills:
         rows = [(skill.name, _state(skill), skill.bundle or "-", skill.description) for skill in skills]
         table(("NAME", "STATE", "BUNDLE", "DESCRIPTION"), rows)
-    else:
+    if others := len(every) - len(skills):
+        say(f"Other projects have {count(others, 'skill')}, which `skillforge list --all` shows.")
+    elif not skills:
         say("No skills yet. Get some with `skillforge add`, `import` or `new`.")
 
 
 def _state(skill: Skill) -> str:
     flags = [flag for flag in ("held", "quarantined", "pinned", "disabled") if getattr(skill, flag)]
-    return ", ".join([skill.state, *flags])
+    return ", ".join([skill.state, *flags, *[f"only in {skill.project}"] * bool(skill.project)])
 
 
 @click.command()
 @skill_argument
+@_seen_from
 @json_option
-def show(name: str, as_json: bool) -> None:
+def show(name: str, project: str | None, as_json: bool) -> None:
     """Show a skill's origin, dates, files and text."""
-    skill = library().show(name)
+    skill = library().show(name, project)
     if as_json:
         return print_json(skill)
     more = len(skill.files) - _MOST_FILES
@@ -56,6 +66,7 @@ def show(name: str, as_json: bool) -> None:
         ("updated", skill.updatedAt),
         ("patches", str(skill.patchCount)),
         ("last used", skill.lastUsedAt or "not known"),
+        *(("rule here", rule) for rule in skill.rules),
         *(("problem", problem) for problem in skill.problems),
     ]
     table((), [fact for fact in facts if fact[1]], wrap=True)
@@ -65,13 +76,14 @@ def show(name: str, as_json: bool) -> None:
 @click.command()
 @skill_argument
 @click.argument("file", required=False)
+@_seen_from
 @json_option
-def read(name: str, file: str | None, as_json: bool) -> None:
+def read(name: str, file: str | None, project: str | None, as_json: bool) -> None:
     """Print a skill for an agent to follow; counts as a use.
 
-    It prints SKILL.md, or another FILE of the skill.
+    It prints SKILL.md and the project's rules for it, or another FILE of the skill.
     """
-    text = library().read(name, file)
+    text = library().read(name, file, project)
     if as_json:
         print_json({"name": name, "text": text})
     elif sys.stdout.isatty():

@@ -14,6 +14,8 @@ from skillforge.core.errors import BusyError
 from skillforge.core.home import Home
 from skillforge.core.paths import is_name
 from skillforge.hosts.connections import Connection, Record, Served, changing, read_record
+from skillforge.learn.project import Project, find_project
+from skillforge.learn.scope import WorktreeFiles, skill_reaches
 from skillforge.library import layout
 from skillforge.library.layout import skill_path
 from skillforge.skill.layout import main_file
@@ -21,13 +23,16 @@ from skillforge.skill.layout import main_file
 _NO_LINKS_HERE = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
 
-def enabled_skills(worktree: Path) -> list[str]:
-    """List the skills that a host should get. They are read from the files, as a host would read them."""
+def enabled_skills(worktree: Path, project: Project | None = None) -> list[str]:
+    """List the shared skills that a host should get, and a project's own. The files say which they are."""
     skills, disabled = worktree / layout.SKILLS, set(_listing(worktree / layout.DISABLED))
     return [
         name
         for name in _listing(skills)
-        if name not in disabled and is_name(name) and main_file(_listing(f"{skills}/{name}"))
+        if name not in disabled
+        and is_name(name)
+        and main_file(files := _listing(f"{skills}/{name}"))
+        and (layout.PROJECT_FILE not in files or skill_reaches(WorktreeFiles(worktree), name, project))
     ]
 
 
@@ -52,6 +57,18 @@ class Links:
     def live(self, name: str) -> Path:
         return self.worktree / layout.SKILLS / name
 
+    @property
+    def project(self) -> Project | None:
+        """The one project that loads this folder. One directly in the user's home is every project's."""
+        sharing = (one for one in self._record.connections if one.skills == self._connection.skills)
+        folders = {one.project for one in (self._connection, *sharing)}
+        if len(folders) > 1 or folders <= {"", os.path.realpath(Path.home())}:
+            return None
+        return find_project(self._connection.project)
+
+    def wanted(self) -> list[str]:
+        return enabled_skills(self.worktree, self.project)
+
     def ours(self) -> list[str]:
         return [name for name in _listing(self.folder) if self._is_link(name) or self._is_copy(name)]
 
@@ -63,7 +80,7 @@ class Links:
     def drift(self) -> Drift:
         if not self.worktree.is_dir():
             return Drift([], [], [])  # it says nothing of which skills there are
-        wanted, ours, present = enabled_skills(self.worktree), set(self.ours()), set(_listing(self.folder))
+        wanted, ours, present = self.wanted(), set(self.ours()), set(_listing(self.folder))
         absent = [name for name in wanted if name not in ours]
         foreign = [name for name in absent if name in present or os.path.lexists(self.folder / name)]
         return Drift([name for name in absent if name not in foreign], sorted(ours - set(wanted)), foreign)
@@ -193,6 +210,12 @@ def folders_to_update(record: Record, agent: str, copies_only: bool = False) -> 
     # A project that is gone must not be made again for the sake of its links.
     found = [Links(record, one) for one in record.folders(agent) if os.path.isdir(one.project or os.sep)]
     return [links for links in found if links.served.copies or not (copies_only or _in_line(links))]
+
+
+def linked_in(record: Record, host: str, agent: str, cwd: str) -> list[str]:
+    """List the skills that a host started in `cwd` finds in its project's folder."""
+    connection = record.find(host, os.path.realpath(cwd))
+    return Links(record, connection).ours() if connection and connection.agent == agent else []
 
 
 def follow(

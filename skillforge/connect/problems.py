@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from skillforge.connect.links import Links, enabled_skills
+from skillforge.connect.links import Links
 from skillforge.core.home import Home
 from skillforge.core.text import count
 from skillforge.hosts.connections import Connection, Record, read_record
@@ -84,7 +84,7 @@ def shadows(record: Record, connection: Connection) -> Iterator[Problem]:
     outcome = "lists {} beside" if host.lists_rivals else "loads {} in place of"
     ours = {Path(one.skills) for one in record.of(connection.agent)}
     for place in (place for place in places if place.resolve() not in ours):
-        for name in enabled_skills(links.worktree):
+        for name in links.wanted():
             if (place / name).is_dir() and (place / name).resolve() != links.live(name).resolve():
                 yield Problem(
                     f"{name} is shadowed: {host.title} {outcome.format(place / name)} this agent's.",

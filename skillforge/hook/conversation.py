@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from skillforge.connect.activity import gather, offer
 from skillforge.connect.faults import log_fault
-from skillforge.connect.links import folders_to_update, follow
+from skillforge.connect.links import folders_to_update, follow, linked_in
 from skillforge.connect.live import Live
 from skillforge.core.config import Config
 from skillforge.core.errors import BusyError, unknown
@@ -53,7 +53,8 @@ def briefing(root: str, host: str, agent: str, cwd: str, handover: str) -> str:
     home, memory, handover = Home(root), "", handover[: _CONTEXT_CHARACTERS // 2]
     with _carrying_on(root, host):
         room = min(Config(home, agent).context.characters, _CONTEXT_CHARACTERS - len(handover) - 2)
-        memory = build_context(home.worktree(agent), cwd or ".", room).text
+        linked = linked_in(read_record(home), host, agent, cwd or ".")
+        memory = build_context(home.worktree(agent), cwd or ".", room, linked=linked).text
     return "\n\n".join(filter(None, [handover, memory]))
 
 

@@ -12,9 +12,15 @@ from skillforge.core.home import Home
 from skillforge.core.locks import alone
 from skillforge.core.text import newline_of
 from skillforge.learn.project import Project
+from skillforge.library import layout
+from skillforge.library.memos import ENTRY_FILES, Files
 from skillforge.text.markdown import read_statements, split_lines, title_of, without_marker
 
-_PROJECT = re.compile(r"(?<![ \t])[ \t]*\[project: *(.+)\][ \t]*$", re.MULTILINE)
+# In the order in which they are taken off the end of a line.
+_PROJECT, _SKILL, _INSTEAD_OF = (
+    re.compile(rf"(?<![ \t])[ \t]*\[{key}: *((?:(?!\[{key}:).)+)\][ \t]*$", re.MULTILINE)
+    for key in ("project", "skill", "instead of")
+)
 
 
 class Entry(NamedTuple):
@@ -23,16 +29,49 @@ class Entry(NamedTuple):
     heading: str = ""  # the subheading that a person put it under
     span: tuple[int, int] = (0, 0)  # where it stands in the file
     block: str = ""  # the code, table or indented lines that follow its text, line for line
+    skill: str = ""  # that it is a rule for
+    instead_of: str = ""  # the general rule to which it is its project's exception
+    kind: str = ""  # its file's key in `ENTRY_FILES`
 
     def holds_in(self, project: Project | None) -> bool:
         return not self.project or bool(project and project.owns(self.project))
 
     def __str__(self) -> str:
-        tag = f" [project: {self.project}]" if self.project else ""
-        return "\n".join(filter(None, (f"- {self.text}{tag}", self.block)))
+        tags = {"instead of": self.instead_of, "skill": self.skill, "project": self.project}
+        line = " ".join([f"- {self.text}", *(f"[{key}: {value}]" for key, value in tags.items() if value)])
+        return "\n".join(filter(None, (line, self.block)))
 
 
-def entries(text: str) -> list[Entry]:
+def all_entries(files: Files) -> list[Entry]:
+    """Return every project's memory and rules. A rule's `skill` is the name that the skill has now.
+
+    The rules of a removed skill are left out, and stay in their file until it is restored.
+    """
+    found = [entry for kind, path in ENTRY_FILES.items() for entry in entries(files.text(path), kind)]
+    names = _present_names(files, {entry.skill for entry in found if entry.kind == "rules"} - {""})
+    return [
+        entry._replace(skill=names.get(entry.skill, entry.skill))
+        for entry in found
+        if entry.skill in names or not (entry.skill and entry.kind == "rules")
+    ]
+
+
+def _present_names(files: Files, wanted: set[str]) -> dict[str, str]:
+    """Find each skill, though upstream has renamed it, or that renaming was reverted."""
+    present = set(files.children(layout.SKILLS))
+    names = {name: name for name in wanted & present}
+    if wanted - present:
+        from skillforge.library.records import read_bundles  # TOML is slow to import
+
+        for bundle in read_bundles(files).values():
+            for name, skill in bundle.skills.items():
+                aliases = [name, *reversed(skill.formerly)]
+                if now := next((alias for alias in aliases if alias in present), ""):
+                    names = dict.fromkeys(wanted.intersection(aliases), now) | names
+    return names
+
+
+def entries(text: str, kind: str = "") -> list[Entry]:
     """Read a memory file's entries, newest last. A line of prose counts as an entry too."""
     found, heading, start = [], "", int(text.startswith("\ufeff"))
     for block in read_statements(text[start:], by_line=True):
@@ -41,6 +80,8 @@ def entries(text: str) -> list[Entry]:
         elif any(char.isalnum() for char in block.body):
             lines = [line.rstrip("\r\n") for line in split_lines(block.body)]
             body, project = split_project("\n".join(filter(None, ("\n".join(lines), block.open_fence))))
+            body, skill = _split_tag(_SKILL, body)
+            body, instead_of = _split_tag(_INSTEAD_OF, body)
             # Commands in line with the bullet's text look like wrapped prose, but end no sentence.
             if block.level or (block.is_plain and body.rstrip().endswith((".", "!", "?", "。"))):
                 words, rest = title_of(body) if block.level else body, ""
@@ -50,17 +91,23 @@ def entries(text: str) -> list[Entry]:
                 words, _, rest = body.partition("\n")
             words = words if block.marker else without_marker(words)  # a bullet before a no-break space
             span = (start + block.start, start + block.end)
-            found.append(Entry(" ".join(words.split()), project, heading, span, rest))
+            found.append(
+                Entry(" ".join(words.split()), project, heading, span, rest, skill, instead_of, kind)
+            )
     return found
 
 
 def split_project(line: str) -> tuple[str, str]:
     """Split an entry from its project tag. If nested lines name several, it belongs to none of them."""
-    return _PROJECT.sub("", line), ", ".join(dict.fromkeys(map(str.strip, _PROJECT.findall(line))))
+    return _split_tag(_PROJECT, line)
 
 
-def without_projects(text: str) -> str:
-    return _PROJECT.sub("", text.replace("\r\n", "\n"))
+def _split_tag(tag: re.Pattern[str], line: str) -> tuple[str, str]:
+    return tag.sub("", line), ", ".join(dict.fromkeys(map(str.strip, tag.findall(line))))
+
+
+def without_tags(text: str) -> str:
+    return _INSTEAD_OF.sub("", _SKILL.sub("", _PROJECT.sub("", text.replace("\r\n", "\n"))))
 
 
 def with_entry(text: str, entry: Entry) -> str:

@@ -9,7 +9,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.learn.start_context import StartContext, build_context
 from skillforge.library.catalogue import Skill, list_skills, skills_of
 from skillforge.library.context import Context, Note
-from skillforge.library.memos import MEMOS
+from skillforge.library.memos import ENTRY_FILES
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import open_ledger
 from skillforge.observe.logs import turns_from_messages
@@ -45,7 +45,7 @@ def record_turn(
 def status_notes(context: Context, revision: Revision) -> list[Note]:
     """Say what does not fit in the agent's context."""
     parts = [
-        f"{number} of {MEMOS[kind].path if kind in MEMOS else 'the skills'}"
+        f"{number} of {ENTRY_FILES.get(kind, 'the skills')}"
         for kind, number in _build(context, ".", None, skills_of(context, revision)).left_out.items()
     ]
     text = f"no room in the agent's context for {', '.join(parts)}"
@@ -55,6 +55,6 @@ def status_notes(context: Context, revision: Revision) -> list[Note]:
 def _build(
     context: Context, folder: str | os.PathLike[str], budget: int | None, listed: list[Skill]
 ) -> StartContext:
-    skills = {one.name: one.description for one in listed if not one.disabled}
+    skills = {one.name: one.description for one in listed if not (one.disabled or one.project)}
     limit = context.settings.context.characters if budget is None else budget
     return build_context(context.home.worktree(context.agent), folder, limit, skills)

@@ -4,45 +4,67 @@ The start hook imports this, so it imports nothing heavy.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.core.redact import redact
 from skillforge.core.text import one_line, printable
-from skillforge.learn.memory import Entry, entries
-from skillforge.learn.project import find_project
-from skillforge.library.memos import MEMOS
+from skillforge.learn.memory import Entry, all_entries
+from skillforge.learn.project import Project, find_project
+from skillforge.learn.scope import WorktreeFiles, in_force, reaches, skill_reaches, worded
+from skillforge.library import layout
+from skillforge.library.memos import ENTRY_FILES, MEMOS, RULES
+from skillforge.skill.layout import main_file
 
-_INDEX = "Skills (read one with `skillforge read NAME`)"
+_TITLES = {
+    **{kind: memo.title for kind, memo in MEMOS.items()},
+    "rules": RULES.title,
+    "own skills": "This project's skills (when one fits the task, read its file and follow it)",
+    "skills": "Skills (read one with `skillforge read NAME`)",
+}
 _DESCRIPTION_LENGTHS = (1024, 250, 120, 60, 0)
 
 
 class StartContext(NamedTuple):
     text: str
-    left_out: dict[str, int]  # entries that did not fit, by "facts", "competence", "strategies" or "skills"
+    left_out: dict[str, int]  # entries that did not fit, by their section's key
+
+
+class _Redacted(WorktreeFiles):
+    def text(self, path: str) -> str:
+        return redact(super().text(path))
 
 
 def build_context(
-    worktree: Path, folder: str | os.PathLike[str], limit: int, skills: Mapping[str, str] | None = None
+    worktree: Path,
+    folder: str | os.PathLike[str],
+    limit: int,
+    skills: Mapping[str, str] | None = None,
+    linked: Collection[str] = (),
 ) -> StartContext:
     """Write at most `limit` characters for an agent in `folder`. `skills` has descriptions by name.
 
+    The project's own skills are offered with their paths, except the `linked` ones that the host lists.
     The sections share the room evenly, and one that needs less leaves the rest to the others. An entry
     is given whole or not at all, the newest first; descriptions shrink before any skill is left out.
     """
-    project = find_project(folder)
-    sections = {
-        kind: [_line(entry) for entry in _read_memo(worktree, kind) if entry.holds_in(project)]
-        for kind in MEMOS
-    }
-    sections["skills"] = _index(skills or {}, limit)
+    project, files = find_project(folder), WorktreeFiles(worktree)
+    disabled = files.children(layout.DISABLED)
+    held = [
+        entry
+        for entry in in_force(all_entries(_Redacted(worktree)), project)
+        if not entry.skill or (entry.skill not in disabled and skill_reaches(files, entry.skill, project))
+    ]
+    indexes = {"own skills": _own_skills(files, project, {*disabled, *linked}), "skills": skills or {}}
+    sections = {kind: [_line(entry) for entry in held if entry.kind == kind] for kind in ENTRY_FILES}
+    sections |= {kind: _index(listed, limit) for kind, listed in indexes.items()}
     waiting = sorted(filter(sections.get, sections), key=lambda kind: _size(sections[kind]))
     texts, left_out, room = {}, {}, limit + 1
     for done, kind in enumerate(waiting):
-        title = f"## {MEMOS[kind].title if kind in MEMOS else _INDEX}\n"
+        title = f"## {_TITLES[kind]}\n"
         share = room // (len(waiting) - done) - len(title) - 1
-        lines = _index(skills or {}, share) if kind == "skills" else sections[kind]
+        lines = _index(indexes[kind], share) if kind in indexes else sections[kind]
         if kept := _newest_that_fit(lines, share):
             texts[kind] = title + "".join(kept)
             room -= len(texts[kind]) + 1
@@ -51,13 +73,22 @@ def build_context(
     return StartContext("\n".join(texts[kind] for kind in sections if kind in texts), left_out)
 
 
-def _read_memo(worktree: Path, kind: str) -> list[Entry]:
-    path = worktree / MEMOS[kind].path
-    return entries(redact(path.read_text("utf-8", "replace"))) if path.is_file() else []
+def _own_skills(files: WorktreeFiles, project: Project, left_out: Collection[str]) -> dict[str, str]:
+    """Map the name and path of each of the project's own skills to its description."""
+    found = {}
+    for name in sorted(files.children(layout.SKILLS)):
+        owner, folder = layout.project_of(files, name), layout.skill_path(name)
+        is_offered = owner and name not in left_out and reaches(owner, project)
+        if is_offered and (main := main_file(files.children(folder))):
+            from skillforge.skill.header import read_header  # YAML is slow to import
+
+            description = read_header(files.text(f"{folder}/{main}")).text("description")
+            found[f"{name} ({files.root / folder / main})"] = redact(description)
+    return found
 
 
 def _line(entry: Entry) -> str:
-    words = one_line(f"{entry.heading}: {entry.text}" if entry.heading else entry.text)
+    words = one_line(": ".join([*filter(None, (entry.skill, entry.heading)), worded(entry)]))
     return "".join(f"{part}\n" for part in (words and f"- {words}", printable(entry.block)) if part)
 
 

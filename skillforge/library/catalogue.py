@@ -13,7 +13,7 @@ from skillforge.library.context import Context
 if TYPE_CHECKING:
     from skillforge.library.revision import Revision
 
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Skill:
     pinned: bool
     disabled: bool
     version: str  # the id of its folder's tree
+    project: str | None  # that it belongs to; None if it is shared
 
 
 def describe(revision: "Revision", name: str, description: str | None = None) -> Skill:
@@ -45,6 +46,7 @@ def describe(revision: "Revision", name: str, description: str | None = None) ->
         revision.is_pinned(name),
         revision.is_disabled(name),
         entry.id if entry else "",
+        layout.project_of(revision.tree, name) or None,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.paths import checked_name
-from skillforge.library import forks, skills
+from skillforge.library import forks, layout, skills
 from skillforge.library.context import Context
 from skillforge.library.history import restore as restoring
 from skillforge.library.revision import Revision
@@ -36,10 +36,10 @@ class Done:
         return cls(name, commit, context.store.drafts.commit(commit).subject)
 
 
-def new(context: Context, name: str, description: str, body: str = "") -> Done:
+def new(context: Context, name: str, description: str, body: str = "", project: str = "") -> Done:
     name = checked_name(name)
-    folder = skills.new_folder(name, description, body)
-    message = Message(f"Create {name}", "create", why=description)
+    folder = skills.new_folder(name, description, body, project)
+    message = Message(f"Create {name}", "create", why=description, trailers={"Project": project})
     return Done.of(context, name, context.write(lambda tx: skills.create(tx, name, folder, message)))
 
 
@@ -50,17 +50,22 @@ def fork(context: Context, name: str) -> Done:
             raise SkillforgeError(f"{name} is your own skill, so there is no original to fork.")
         return None if revision.has_fork_commit(name) else forks.fork(transaction, name)
 
-    return _change(context, name, build, "is already a fork")
+    return change_skill(context, name, build, "is already a fork")
 
 
-def teach(context: Context, name: str, rule: str, section: str | None = None, why: str = "") -> Done:
-    """Add a rule under `section`, by default "Lessons". A vendored skill is forked first."""
+def set_project(context: Context, name: str, project: str) -> Done:
+    """Give a skill to the project of that name or, if it is empty, share it with every project."""
 
-    def build(transaction: Transaction, name: str) -> str:
-        message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
-        return skills.teach(transaction, name, rule, section, message)
+    def build(transaction: Transaction, name: str) -> str | None:
+        if layout.project_of(transaction.tree, name) == project:
+            return None
+        folder = skills.with_project(Revision.of(transaction).folder(name), project)
+        subject = f"Keep {name} to {project}" if project else f"Share {name} with every project"
+        return skills.write(
+            transaction, name, folder, Message(subject, "edit", trailers={"Project": project})
+        )
 
-    return _change(context, name, build)
+    return change_skill(context, name, build, f"already belongs to {project or 'every project'}")
 
 
 def edit(
@@ -82,7 +87,7 @@ def edit(
             raise SkillforgeError(f"{name} changed in the same place while you were editing it.")
         return skills.write(transaction, name, merge.files, Message(message or f"Edit {name}", "edit"))
 
-    return Done(name, None, f"{name} is unchanged") if new == old else _change(context, name, build)
+    return Done(name, None, f"{name} is unchanged") if new == old else change_skill(context, name, build)
 
 
 def remove(context: Context, name: str, quarantined: bool = False) -> Done:
@@ -92,7 +97,7 @@ def remove(context: Context, name: str, quarantined: bool = False) -> Done:
         context.store.vendor()
         return Done.of(context, name, context.write(lambda tx: restoring.discard_quarantined(tx, name)))
     message = Message(f"Remove {name}", "remove", why=f"`skillforge restore {name}` brings it back.")
-    return _change(context, name, lambda tx, name: skills.remove(tx, name, message))
+    return change_skill(context, name, lambda tx, name: skills.remove(tx, name, message))
 
 
 def restore(context: Context, name: str, dry_run: bool = False) -> Done:
@@ -114,10 +119,10 @@ def set_flag(context: Context, name: str, flag: Flag, on: bool) -> Done:
             return None
         return transaction.commit(changes, Message(f"{verb} {name}", "edit", (name,)))
 
-    return _change(context, name, build, otherwise)
+    return change_skill(context, name, build, otherwise)
 
 
-def _change(
+def change_skill(
     context: Context, typed: str, build: Callable[[Transaction, str], str | None], otherwise: str = ""
 ) -> Done:
     """Commit a change to an existing skill. If `build` commits nothing, `otherwise` says why."""

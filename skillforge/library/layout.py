@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False  # the hook imports this, and `typing` would slow it
 if TYPE_CHECKING:
+    from skillforge.library.memos import Files
     from skillforge.store.objects import Entry, Tree
 
 SKILLS = "skills"
@@ -15,6 +16,7 @@ QUARANTINE = "quarantine"
 CONFLICTS = "conflicts"
 MEMORY = "memory"
 WORKSPACE = "workspace"
+PROJECT_FILE = ".skillforge-project"  # in a skill's folder, so that it goes wherever the skill does
 
 # Their entries are named after a skill, and follow it. `conflicts` has one below that for each dispute.
 MARKS = (PINNED, DISABLED, QUARANTINE, CONFLICTS)
@@ -62,6 +64,11 @@ def inside_skill(path: str) -> str:
 def is_about_a_skill(path: str) -> bool:
     """Whether a file is a skill's, a mark, or the record of a fork or a bundle."""
     return is_in(path, FORKS, BUNDLES, *MARKS) or bool(skill_of(path) and inside_skill(path))
+
+
+def project_of(files: Files, name: str) -> str:
+    """The project that a skill belongs to. Empty if it is shared."""
+    return files.text(f"{skill_path(name)}/{PROJECT_FILE}").removeprefix("\ufeff").strip()
 
 
 def skill_entries(tree: Tree) -> dict[str, Entry]:

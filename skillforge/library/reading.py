@@ -1,6 +1,6 @@
 """Look at skills without changing them: `show`, `read`, `path`, `check` and `search`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError, unknown
@@ -26,6 +26,7 @@ class Details(Skill):
     patchCount: int
     lastUsedAt: str | None
     text: str
+    rules: list[str] = field(default_factory=list)  # that one project has for it
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class Problem:
     problem: str
 
 
-def show(context: Context, name: str) -> Details:
-    revision = context.revision()
+def show(context: Context, revision: Revision, name: str) -> Details:
     name = revision.existing(name)
     skill, folder = describe(revision, name), revision.folder(name)
     commits = Timeline(revision, name).changes(with_upstream=True)
@@ -57,10 +57,8 @@ def show(context: Context, name: str) -> Details:
     )
 
 
-def read(context: Context, name: str, file: str | None = None) -> str:
+def read(context: Context, revision: Revision, name: str, file: str | None = None) -> str:
     """A skill's SKILL.md, or another of its files, for an agent to follow. It counts as a use."""
-    revision = context.revision(gated=True)
-    name = revision.existing(name)
     text = revision.text(name)
     if file is not None:
         folder = revision.folder(name)

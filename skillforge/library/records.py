@@ -10,6 +10,7 @@ from skillforge.core.files import File
 from skillforge.core.paths import is_name
 from skillforge.library import layout
 from skillforge.library.layout import bundle_path, fork_path
+from skillforge.library.memos import Files
 
 if TYPE_CHECKING:
     from skillforge.store.objects import Tree
@@ -83,7 +84,7 @@ class Fork:
 R = TypeVar("R", Vendored, Bundle, Fork)
 
 
-def read_bundles(tree: "Tree") -> dict[str, Bundle]:
+def read_bundles(tree: Files) -> dict[str, Bundle]:
     bundles = {}
     for name in _names(tree, layout.BUNDLES):
         path = bundle_path(name)
@@ -121,12 +122,12 @@ def encode(record: Bundle | Fork) -> File:
     return File.of(tomli_w.dumps(asdict(record, dict_factory=filled)))
 
 
-def _names(tree: "Tree", folder: str) -> list[str]:
+def _names(tree: Files, folder: str) -> list[str]:
     names = (name.removesuffix(".toml") for name in tree.children(folder) if name.endswith(".toml"))
     return list(filter(is_name, names))
 
 
-def _parse(tree: "Tree", path: str) -> dict[str, Any]:
+def _parse(tree: Files, path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(tree.text(path).removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:

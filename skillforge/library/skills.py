@@ -24,8 +24,13 @@ from skillforge.store.message import HUMAN, Message
 from skillforge.store.transaction import Transaction
 
 
-def write(transaction: Transaction, name: str, folder: Folder, message: Message) -> str:
-    """Commit a new version of an existing skill, forking it first if it is vendored."""
+def write(
+    transaction: Transaction, name: str, folder: Folder, message: Message, also: Folder | None = None
+) -> str:
+    """Commit a new version of an existing skill, forking it first if it is vendored.
+
+    `also` has files outside the skill that change in the same commit.
+    """
     revision = Revision.of(transaction)
     current = revision.folder(name)
     if folder == current:
@@ -39,7 +44,8 @@ def write(transaction: Transaction, name: str, folder: Folder, message: Message)
     if revision.state(name) != "own" and not revision.has_fork_commit(name):
         forks.fork(transaction, name, message.actor, message.trailers.get("Run", ""))
         folder = relocate(folder, revision.base(name).path)
-    return transaction.commit({skill_path(name): folder}, replace(message, skills=message.skills or (name,)))
+    changes: Changes = {**(also or {}), skill_path(name): folder}
+    return transaction.commit(changes, replace(message, skills=message.skills or (name,)))
 
 
 def create(transaction: Transaction, name: str, folder: Folder, message: Message) -> str:
@@ -50,7 +56,7 @@ def create(transaction: Transaction, name: str, folder: Folder, message: Message
     return transaction.commit(changes, replace(message, skills=message.skills or (name,)))
 
 
-def new_folder(name: str, description: str, body: str) -> Folder:
+def new_folder(name: str, description: str, body: str, project: str = "") -> Folder:
     from skillforge.skill.header import write_header  # YAML is slow to import
 
     description = one_line(description)
@@ -60,7 +66,17 @@ def new_folder(name: str, description: str, body: str) -> Folder:
             "Say what the skill does and when to use it.",
         )
     body = printable(body).strip("\n") or f"# {name}"
-    return {MAIN: File.of(f"{write_header(name, description)}\n{body}\n")}
+    return with_project({MAIN: File.of(f"{write_header(name, description)}\n{body}\n")}, project)
+
+
+def with_project(folder: Folder, project: str) -> Folder:
+    """The folder of a skill that belongs to that project, or to none.
+
+    The file is emptied and not deleted, as the gate lets no machine delete one.
+    """
+    if not (project or layout.PROJECT_FILE in folder):
+        return folder
+    return folder | {layout.PROJECT_FILE: File.of(project and f"{project}\n")}
 
 
 def with_text(folder: Folder, text: str) -> Folder:
@@ -69,7 +85,14 @@ def with_text(folder: Folder, text: str) -> Folder:
     return folder | {path: File.of(text, folder[path].mode) if path in folder else File.of(text)}
 
 
-def teach(transaction: Transaction, name: str, rule: str, section: str | None, message: Message) -> str:
+def teach(
+    transaction: Transaction,
+    name: str,
+    rule: str,
+    section: str | None,
+    message: Message,
+    also: Folder | None = None,
+) -> str:
     revision = Revision.of(transaction)
     text, rule = revision.text(name), printable(rule).strip()
     if not any(char.isalnum() for char in rule):
@@ -78,7 +101,8 @@ def teach(transaction: Transaction, name: str, rule: str, section: str | None, m
         raise SkillforgeError(f"The {MAIN} of {name} is not UTF-8 text.", "Save it as UTF-8.")
     if has_rule(text, rule, section):
         raise SkillforgeError(f"{name} already has that rule.")
-    return write(transaction, name, with_text(revision.folder(name), add_rule(text, rule, section)), message)
+    folder = with_text(revision.folder(name), add_rule(text, rule, section))
+    return write(transaction, name, folder, message, also)
 
 
 def lesson_subject(name: str, rule: str) -> str:

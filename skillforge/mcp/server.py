@@ -38,19 +38,19 @@ class Tools:
     def list_skills(self) -> list[dict[str, str]]:
         """List every skill, with a description of when to use it."""
         with self._library() as library:
-            return [_listed(skill) for skill in library.list() if not skill.disabled]
+            return [_listed(skill) for skill in library.list(self._project) if not skill.disabled]
 
     def search_skills(self, query: str, limit: int = 5) -> list[dict[str, str]]:
         """Find the skills for a task, best first. `query` is a few words about the task."""
         with self._library() as library:
-            return [_listed(skill) for skill in library.search(query)[: max(limit, 0)]]
+            return [_listed(skill) for skill in library.search(query, self._project)[: max(limit, 0)]]
 
     def read_skill(self, name: str, file: str | None = None) -> str:
         """Read a skill's instructions, or with `file` another file that they name, such as scripts/run.sh."""
         with self._library() as library:
-            if any(skill.disabled and skill.name == name for skill in library.list()):
+            if any(skill.disabled and skill.name == name for skill in library.list(self._project)):
                 raise SkillforgeError(f"The skill {name} is disabled.")
-            return library.read(name, file).encode("utf-8", "replace").decode()
+            return library.read(name, file, self._project).encode("utf-8", "replace").decode()
 
     def record_lesson(self, skill: str, rule: str, reason: str = "", section: str | None = None) -> str:
         """Add one lasting rule to a skill, after the user corrected you or an approach proved to work.

@@ -139,7 +139,7 @@ def skills() -> str:
 
 @pages.get("/skills/<name>")
 def skill(name: str) -> str:
-    details, rates = reading.show(_context(), name), stats.stats(_context(), name)[0]
+    details, rates = reading.show(_context(), _context().revision(), name), stats.stats(_context(), name)[0]
     lines = commits.origins(_context(), name, request.args.get("file"))
     return _show(
         "skill",

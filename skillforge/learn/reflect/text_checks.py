@@ -37,7 +37,7 @@ def switched_off(candidate: Candidate) -> str | None:
 
 def empty_or_too_long(candidate: Candidate) -> str | None:
     lesson = candidate.lesson
-    if lesson.kind != "rewording" and not any(char.isalnum() for char in lesson.text):
+    if not (lesson.kind == "rewording" or lesson.old or any(char.isalnum() for char in lesson.text)):
         return "It is empty."
     longest = _LONGEST.get(lesson.kind, _LONGEST_LINE)
     return f"It is over {longest:,} characters long." if len(lesson.text) > longest else None

@@ -12,6 +12,7 @@ from skillforge.library import forks
 from skillforge.library.context import Context
 from skillforge.library.history.revert import find_commit, undone
 from skillforge.library.history.timeline import Timeline
+from skillforge.library.layout import PROJECT_FILE
 from skillforge.skill.layout import is_markdown
 from skillforge.skill.relocate import relocate, relocate_text
 from skillforge.store.history import format_patch
@@ -53,6 +54,7 @@ def contribute(context: Context, name: str, refs: Sequence[str] = ()) -> list[Pa
     objects, previous = revision.objects, upstream
     patches: list[Patch] = []
     for lesson, folder in _stages(timeline, chosen, revision.folder(name), relocate(upstream, place), place):
+        folder = {path: file for path, file in folder.items() if path != PROJECT_FILE or path in upstream}
         folder = _with_upstream_paths(folder, upstream, place)
         if folder != previous:
             subject = _subject(lesson, name)

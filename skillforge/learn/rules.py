@@ -1,0 +1,156 @@
+"""A skill's rules: in its own text if they hold wherever it does, and in memory if only in one project."""
+
+import os
+from dataclasses import replace
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import new_secrets, redact
+from skillforge.core.text import one_line
+from skillforge.learn.memory import Entry, all_entries
+from skillforge.learn.placing import Placement, place
+from skillforge.learn.project import Project, existing_project, find_project
+from skillforge.learn.scope import in_force, reaches, worded
+from skillforge.library import editing, layout, reading, skills
+from skillforge.library.context import Context
+from skillforge.library.editing import Done
+from skillforge.library.instructions import start_file
+from skillforge.library.memos import RULES
+from skillforge.library.reading import Details
+from skillforge.library.revision import Revision
+from skillforge.skill.edit import has_rule
+from skillforge.skill.layout import body_of
+from skillforge.store.message import HUMAN, Message
+from skillforge.store.transaction import Transaction
+from skillforge.text.markdown import read_statements, without_marker
+
+StrPath = str | os.PathLike[str]
+
+
+def new_rule(revision: Revision, name: str, text: str, project: Project | None) -> Entry:
+    """Make a rule for one project, or for all. A project's own skill limits its rules already."""
+    is_limited = project and not layout.project_of(revision.tree, name)
+    return Entry(text, project.name if project and is_limited else "", skill=name, kind="rules")
+
+
+def as_exception(rule: Entry, before: str, after: str) -> Entry | None:
+    """Word a change to a skill's text as a rule that stands alone, in whole statements.
+
+    None if one line cannot say it: the change is to the header, or to several lines of code.
+    """
+    old, new = (list(read_statements(body_of(text))) for text in (before, after))
+    taken, added = (
+        [block for block in ours if block.text not in {other.text for other in theirs}]
+        for ours, theirs in ((old, new), (new, old))
+    )
+    if all(block.is_plain for block in (*taken, *added)):
+        cut, said = ([block.text for block in blocks] for blocks in (taken, added))
+    else:
+        cut, said = (
+            [
+                without_marker(line)
+                for line in ours.splitlines()
+                if line.strip() and line not in theirs.splitlines()
+            ]
+            for ours, theirs in ((before, after), (after, before))
+        )
+        if len(cut) > 1 or len(said) > 1:
+            return None
+    instead_of, text = (one_line(" ".join(parts)) for parts in (cut, said))
+    if not text:
+        return rule._replace(text=f'Ignore this in the skill: "{instead_of}"') if instead_of else None
+    return rule._replace(text=text, instead_of=instead_of)
+
+
+def place_rule(
+    revision: Revision,
+    rule: Entry,
+    section: str | None,
+    project: Project | None,
+    outdated: Entry | None = None,
+) -> Placement | None:
+    is_said = bool(rule.text) and has_rule(revision.text(rule.skill), rule.text, section)
+    return place(revision.tree, all_entries(revision.tree), rule, project, outdated, is_said)
+
+
+def commit_rule(
+    transaction: Transaction,
+    placement: Placement,
+    section: str | None,
+    message: Message,
+    is_proposal: bool = False,
+) -> str:
+    """Commit a rule where it was placed, together with the removal of the entries that it replaces."""
+    revision, (new, _, overruled) = Revision.of(transaction), placement
+    changes, message = placement.changes(transaction.tree), placement.explained(message)
+    if new.text and not new.project:
+        text = revision.text(new.skill)
+        if not (overruled and text.count(overruled) == 1):
+            return skills.teach(transaction, new.skill, new.text, section, message, changes)
+        folder = skills.with_text(revision.folder(new.skill), text.replace(overruled, new.text))
+        return skills.write(transaction, new.skill, folder, message, changes)
+    if message.actor != HUMAN:
+        skills.check_machine_may_change(revision, new.skill)
+    if secrets := new_secrets("", new.text):
+        raise SkillforgeError(
+            f"{RULES.path} would hold a secret ({secrets[0].kind}), and history keeps everything.",
+            "Name an environment variable in its place.",
+        )
+    if new.text and not (is_proposal or transaction.tree.entry(RULES.path)):
+        start_file(transaction, RULES.path, message.actor)
+    return transaction.commit(changes, message)
+
+
+def teach(
+    context: Context, name: str, rule: str, section: str | None, why: str, folder: StrPath | None
+) -> Done:
+    """Add a person's rule for every project, or for the one that `folder` is in."""
+    project = None if folder is None else existing_project(folder)
+    rule = without_marker(rule.strip())
+    if not any(char.isalnum() for char in rule):
+        raise SkillforgeError("The rule is empty.")
+
+    def build(transaction: Transaction, name: str) -> str:
+        revision = Revision.of(transaction)
+        if project:
+            check_reaches(revision, name, project)
+        new = new_rule(revision, name, rule, project)
+        if new.project and "\n" in rule:
+            raise SkillforgeError("A project's rule is one line.", f"Add code under it in {RULES.path}.")
+        new = new._replace(text=one_line(rule)) if new.project else new
+        if not (placement := place_rule(revision, new, section, project)):
+            raise SkillforgeError(f"{name} already has that rule.")
+        message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
+        return commit_rule(transaction, placement, section, message)
+
+    return editing.change_skill(context, name, build)
+
+
+def show(context: Context, name: str, folder: StrPath | None) -> Details:
+    """Describe a skill, with the rules that the project of `folder` has for it."""
+    revision = context.revision()
+    details = reading.show(context, revision, name)
+    return replace(details, rules=_rules(revision, details.name, find_project(folder or ".")))
+
+
+def read(context: Context, name: str, file: str | None, folder: StrPath | None) -> str:
+    """Return a skill's file for an agent in `folder`. The project's rules follow the text of SKILL.md."""
+    revision, project = context.revision(gated=True), find_project(folder or ".")
+    name = revision.existing(name)
+    check_reaches(revision, name, project)
+    text = reading.read(context, revision, name, file)
+    if (file is None or file in revision.main_only(name)) and (rules := _rules(revision, name, project)):
+        return f"{text.rstrip()}\n\n## {RULES.title}\n\n" + "".join(f"- {rule}\n" for rule in rules)
+    return text
+
+
+def check_reaches(revision: Revision, name: str, project: Project) -> None:
+    if not reaches(owner := layout.project_of(revision.tree, name), project):
+        raise SkillforgeError(
+            f"{name} belongs to another project, {owner}.",
+            f"`skillforge edit {name} --global` shares it with every project.",
+        )
+
+
+def _rules(revision: Revision, name: str, project: Project) -> list[str]:
+    rules = (entry for entry in in_force(all_entries(revision.tree), project) if entry.skill == name)
+    return [redact("\n".join(filter(None, (worded(rule), rule.block)))) for rule in rules]
