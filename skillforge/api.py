@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from skillforge.connect.wiring import Wiring
     from skillforge.core import config
     from skillforge.core.settings import Value
-    from skillforge.learn import init, remembering, rules, scope
+    from skillforge.learn import init, remembering, rules, scope, tracing, unkept
     from skillforge.learn import project as projects
     from skillforge.learn.consolidate import run as consolidation
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
+    from skillforge.learn.fate import Fate
     from skillforge.learn.reflect import recording
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect.report import Reflection
@@ -67,6 +68,8 @@ else:
     projects = LazyModule("skillforge.learn.project")
     rules = LazyModule("skillforge.learn.rules")
     scope = LazyModule("skillforge.learn.scope")
+    tracing = LazyModule("skillforge.learn.tracing")
+    unkept = LazyModule("skillforge.learn.unkept")
     agents = LazyModule("skillforge.library.agents")
     catalogue = LazyModule("skillforge.library.catalogue")
     contribute = LazyModule("skillforge.library.upstream.contribute")
@@ -270,6 +273,14 @@ class Library:
     def why(self, name: str, text: str) -> list[LineOrigin]:
         """The commit and evidence behind each line that contains `text`. `commit` is empty if none yet."""
         return commits.why(self._context, name, text)
+
+    def fates(self, words: str) -> list[Fate]:
+        """What became of the messages that best match a few words, in any order, and what to do about it."""
+        return tracing.fates(self._context, words, features.why_waiting)
+
+    def unkept(self, name: str | None = None, limit: int | None = None) -> list[Fate]:
+        """What seemed to teach and was not kept, with the reasons, newest first. `name` is a skill."""
+        return unkept.list_unkept(self._context, name, limit)
 
     def revert(
         self, commit: str | None = None, run: str | None = None, why: str = "", dry_run: bool = False

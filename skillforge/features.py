@@ -21,11 +21,14 @@ if TYPE_CHECKING:
     from skillforge.connect import activity, checkup, links, problems
     from skillforge.hosts import connections
     from skillforge.learn import checkup as model_checkup
-    from skillforge.learn import remembering, resolver
+    from skillforge.learn import remembering, resolver, unkept
+    from skillforge.learn.fate import Advice
     from skillforge.library import doctor, proposals, status, usage, workspace
     from skillforge.library.sync import exchange
     from skillforge.observe import stalling, stats
+    from skillforge.observe.ledger import Ledger
     from skillforge.schedule import status as runs
+    from skillforge.schedule import waiting
 else:
     resolver = LazyModule("skillforge.learn.resolver")
     status = LazyModule("skillforge.library.status")
@@ -44,6 +47,8 @@ else:
     remembering = LazyModule("skillforge.learn.remembering")
     runs = LazyModule("skillforge.schedule.status")
     stats = LazyModule("skillforge.observe.stats")
+    unkept = LazyModule("skillforge.learn.unkept")
+    waiting = LazyModule("skillforge.schedule.waiting")
 
 
 def _is_connected(context: Context) -> bool:
@@ -96,6 +101,7 @@ STATUS: list[status.Question] = [
     lambda context, revision, draft: exchange.status_notes(context, revision),
     lambda context, revision, draft: remembering.status_notes(context, revision),
     lambda context, revision, draft: stats.status_notes(context, revision),
+    lambda context, revision, draft: unkept.status_notes(context),
     lambda context, revision, draft: stalling.status_notes(context),
     lambda context, revision, draft: status.status_notes(context, revision, draft),
     lambda context, revision, draft: proposals.status_notes(context, revision),
@@ -116,6 +122,11 @@ REPAIRS: list[Callable[[Context], None]] = [
 ]
 
 # What `run` does besides reflection is listed in `schedule.cycle.PASSES`.
+
+
+def why_waiting(context: Context, ledger: Ledger) -> Advice:
+    """What the schedule tells `why` about the turns that reflection has yet to read."""
+    return waiting.why_waiting(context, ledger)
 
 
 def open_context(

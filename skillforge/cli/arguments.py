@@ -15,7 +15,7 @@ from skillforge.core.errors import SkillforgeError
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+def skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     try:
         skills = skillforge.Library(agent=context.find_root().params.get("agent")).list(all_projects=True)
     except SkillforgeError:
@@ -23,9 +23,9 @@ def _skill_names(context: click.Context, _: click.Parameter, typed: str) -> list
     return [skill.name for skill in skills if skill.name.startswith(typed)]
 
 
-skill_argument = click.argument("name", shell_complete=_skill_names)
+skill_argument = click.argument("name", shell_complete=skill_names)
 paths_argument = click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
-optional_skill_argument = click.argument("name", required=False, shell_complete=_skill_names)
+optional_skill_argument = click.argument("name", required=False, shell_complete=skill_names)
 
 
 def project_option(summary: str) -> Callable[[Any], Any]:

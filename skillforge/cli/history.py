@@ -2,37 +2,65 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 import click
 
-from skillforge.cli.arguments import FREE_TEXT, optional_skill_argument, skill_argument
+from skillforge.cli.arguments import FREE_TEXT, optional_skill_argument, skill_argument, skill_names
 from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import paragraph, print_json, say, table
+from skillforge.cli.fates import print_fates
+from skillforge.cli.output import paragraph, print_json, say, table, working
 from skillforge.cli.session import addressed, dry_run_option, json_option, library
+from skillforge.core.errors import SkillforgeError
 
 if TYPE_CHECKING:
-    from skillforge.library.history.commits import Change
+    from skillforge import Library
+    from skillforge.library.history.commits import Change, LineOrigin
 
 
 @click.command()
 @optional_skill_argument
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Show only the newest N.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show each change's reason, evidence and run.")
+@click.option("--unkept", is_flag=True, help="List what was heard and not kept, and why, in their place.")
 @json_option
-def log(name: str | None, limit: int | None, verbose: bool, as_json: bool) -> None:
+def log(name: str | None, limit: int | None, verbose: bool, unkept: bool, as_json: bool) -> None:
     """List the changes to the library, or to one skill."""
-    changes = library().log(name, limit)
+    if unkept:
+        return _log_unkept(name, limit, as_json)
+    opened = library()
+    changes = opened.log(name, limit)
     if as_json:
-        print_json(changes)
-    elif not changes:
+        return print_json(changes)
+    if not changes:
         say("Nothing has been committed yet.")
     elif verbose:
         for change in changes:
             _print_change(change)
             say()
     else:
-        table((), [(one.commit[:7], one.date[:10], one.actor, _subject(one)) for one in changes], wrap=True)
+        table((), map(_row, changes), wrap=True)
+    with suppress(SkillforgeError):  # history needs neither state.db nor the settings
+        if number := len(opened.unkept(name)):
+            command = addressed(f"skillforge log {name or ''}".rstrip())
+            paragraph(f"Heard and not kept: {number:,}. `{command} --unkept` says why.", dim=True)
+
+
+def _log_unkept(name: str | None, limit: int | None, as_json: bool) -> None:
+    fates = library().unkept(name, limit)
+    if as_json:
+        return print_json(fates)
+    if fates:
+        return print_fates(fates)
+    say(f"There is no record of anything {f'about {name} ' if name else ''}that was heard and not kept.")
+    paragraph(addressed("`skillforge why WORDS` says what became of something that you typed."), dim=True)
+
+
+def _row(change: Change) -> tuple[str, ...]:
+    verdict = f" (verified: {change.verified})" if change.verified else ""
+    return change.commit[:7], change.date[:10], change.actor, _subject(change) + verdict
 
 
 def _subject(change: Change) -> str:
@@ -47,6 +75,8 @@ def _print_change(change: Change) -> None:
         paragraph(line, "  ")
     if change.evidence:
         paragraph(change.evidence, "  evidence: ")
+    if change.verified:
+        paragraph(change.verified, "  verified: ")
 
 
 @click.command()
@@ -66,12 +96,35 @@ def diff(name: str, words: bool, as_json: bool) -> None:
 
 
 @click.command(context_settings=FREE_TEXT)
-@skill_argument
-@click.argument("text")
+@click.argument("words", nargs=-1, required=True, metavar="[NAME] WORDS...", shell_complete=skill_names)
 @json_option
-def why(name: str, text: str, as_json: bool) -> None:
-    """Say which commit, and what evidence, put a line there."""
-    origins = library().why(name, text)
+def why(words: tuple[str, ...], as_json: bool) -> None:
+    """Say why a line is there, or what became of what you said.
+
+    With a skill's NAME and one text, it gives the commit and evidence behind each line that has the text.
+
+    Otherwise WORDS are a few that you remember typing to your agent, in any order. It says whether they were
+    learned, and if not, why not and what to do. With --json, put them in quotes.
+    """
+    opened = library()
+    # A program that names a skill must never get the other form's JSON, even if the skill has gone.
+    if len(words) == 2 and (as_json or _is_skill(opened, words[0])):
+        _print_origins(opened.why(*words), as_json)
+        return
+    with working("Searching"):
+        fates = opened.fates(" ".join(words))
+    print_json(fates) if as_json else print_fates(fates)
+    if len(words) == 2 and fates[0].state == "unknown":
+        opened.why(*words)  # refuses, and suggests a name in case the first word was meant as one
+
+
+def _is_skill(opened: Library, name: str) -> bool:
+    return normalize("NFC", name) in {
+        normalize("NFC", skill.name) for skill in opened.list(all_projects=True)
+    }
+
+
+def _print_origins(origins: list[LineOrigin], as_json: bool) -> None:
     if as_json:
         return print_json(origins)
     for number, origin in enumerate(origins):

@@ -31,7 +31,8 @@ def list_proposals(closed: bool, as_json: bool) -> None:
         return print_json(found)
     if not found:
         return say("No proposals wait for review.")
-    table(("ID", "STATE", "DATE", "SUMMARY"), [(p.id, p.state, p.date[:10], p.summary) for p in found])
+    rows = [(one.id, one.state, one.date[:10], one.verified or "-", one.summary) for one in found]
+    table(("ID", "STATE", "DATE", "VERIFIED", "SUMMARY"), rows)
 
 
 @proposals.command()
@@ -50,6 +51,7 @@ def show(proposal: str, words: bool, as_json: bool) -> None:
         *(("why", line) for line in found.why.split("\n")),
         ("evidence", found.quote and f'"{found.quote}"'),
         ("from", found.evidence),
+        ("verified", found.verified),
         *(("writes to", file) for file in found.files),
     ]
     table((), [row for row in facts if row[1]], wrap=True)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.learn.heard import current_unkept
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import Ledger, open_ledger, scratch_ledger
@@ -36,6 +37,7 @@ def ledger_for(context: Context, dry_run: bool) -> Iterator[Ledger]:
     """Open the agent's ledger. A dry run gets a copy, to read into and throw away."""
     if not dry_run:
         with open_ledger(context.home, context.agent) as ledger:
+            current_unkept(context, ledger.db)  # so that old and excluded records go though nobody looks
             yield ledger
         return
     with scratch_ledger() as scratch:

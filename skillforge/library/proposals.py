@@ -63,6 +63,7 @@ class Proposal:
     skills: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # outside the library, that approval would change
     diffs: list[FileDiff] = field(default_factory=list)
+    verified: str | None = None  # as in `Change`
 
 
 @dataclass(frozen=True)
@@ -357,7 +358,7 @@ def _approval_message(proposal: str, commit: Commit) -> Message:
     return Message(
         commit.subject,
         commit.op if commit.op in ("create", "reflect", "curate", "consolidate", "remove") else "edit",
-        why=_reasons(commit),
+        why=reasons(commit),
         actor=commit.actor if commit.by_machine else "agent",
         quote=commit.quote,
         trailers=trailers | {TRAILER: proposal},
@@ -386,7 +387,7 @@ def _report(
         report,
         date=iso_time(commit.time),
         actor=commit.actor,
-        why=_reasons(commit),
+        why=reasons(commit),
         quote=commit.quote,
         evidence=commit.trailers.get("Evidence"),
         run=commit.trailers.get("Run"),
@@ -394,6 +395,7 @@ def _report(
         skills=change.skills,
         files=list(_real_files(context, filed).values()),
         diffs=change.diffs,
+        verified=commit.trailers.get("Verified"),
     )
 
 
@@ -413,7 +415,7 @@ def _expire(context: Context, transaction: Transaction, queue: Queue) -> list[st
     return [filed.id for filed in old]
 
 
-def _reasons(commit: Commit) -> str:
+def reasons(commit: Commit) -> str:
     """The body without its quotation."""
     return "\n".join(line for line in commit.body.split("\n") if not line.startswith("> ")).strip()
 

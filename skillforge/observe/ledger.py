@@ -79,6 +79,16 @@ class Ledger:
         """The human turn before this one: the work that a correction is about."""
         return next(self._select("id = ?", turn.previous), None)
 
+    def kept(self) -> Iterator[tuple[Turn, bool]]:
+        """Every turn whose text is kept, with whether it has been reflected on."""
+        yield from ((turn, True) for turn in self._select("reflected"))
+        yield from ((turn, False) for turn in self._select("NOT reflected"))
+
+    def places_of(self, turn: str) -> list[str]:
+        """The log and folder of the turn with this id. With no id, those of every turn that waits."""
+        turns = self._select("id = ?", turn) if turn else self._select("NOT reflected")
+        return sorted({path for one in turns for path in (one.log, one.cwd)})
+
     def mark_reflected(self, ids: Iterable[str]) -> None:
         rows = [(self.agent, turn) for turn in ids]
         self.db.executemany("UPDATE turns SET reflected = 1 WHERE agent = ? AND id = ?", rows)

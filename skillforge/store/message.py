@@ -14,6 +14,7 @@ COMMITTER = "skillforge"
 MAX_SUBJECT = 100
 MAX_QUOTE = 200
 _TRAILER = re.compile(r"([A-Za-z][\w-]*): *(.*)")
+_CITED_TURN = re.compile(r"turn (\w+)$")
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,40})\b", re.MULTILINE)
 
 
@@ -99,6 +100,11 @@ class Commit:
     @property
     def quote(self) -> str:
         return next((line[2:] for line in self.body.split("\n") if line.startswith("> ")), "")
+
+    @property
+    def turn(self) -> str:
+        """The id of the turn that it cites as evidence, if any."""
+        return found[1] if (found := _CITED_TURN.search(self.trailers.get("Evidence", ""))) else ""
 
     @property
     def reverts(self) -> list[str]:

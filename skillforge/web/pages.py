@@ -176,7 +176,7 @@ def stalls() -> str:
 @pages.get("/spending")
 def spending() -> str:
     days = _spent()
-    notes = [note for note in _notes() if note.topic in ("today", "observe", "reflect")]
+    notes = [note for note in _notes() if note.topic in ("today", "observe", "reflect", "unkept")]
     return _show(
         "spending", days=[day for day in days if day.calls], plot=charts.spending_plot(days), notes=notes
     )

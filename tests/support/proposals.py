@@ -16,8 +16,8 @@ class Clock:
         return self.now
 
 
-def learned(subject="Learn a rule", quote="please always do that"):
-    trailers = {"Run": "r1", "Evidence": "chat-1 turn 2", "Model": "scripted"}
+def learned(subject="Learn a rule", quote="please always do that", verified=""):
+    trailers = {"Run": "r1", "Evidence": "chat-1 turn 2", "Model": "scripted", "Verified": verified}
     return Message(
         subject, "reflect", why="The user said so.", actor="reflection", quote=quote, trailers=trailers
     )

@@ -81,6 +81,14 @@ def test_a_lesson_shows_its_evidence_and_changed_words_and_can_be_undone(stocked
     assert "already been reverted" in visit("/undo", {"commit": commit}, status=409).words
 
 
+def test_the_verifiers_verdict_is_shown_with_a_lesson_and_a_proposal(stocked, visit):
+    commit = submit(open_context(), lesson("notes", "Be brief.", verified="follows")).commit
+    propose(Library(), lesson("notes", "Be rude.", verified="doubtful"))
+    for view in ("/", f"/changes/{commit}", "/skills/notes"):
+        assert visit(view).words.count("verified: follows") == 1
+    assert "verified: doubtful" in visit("/proposals").words
+
+
 def test_proposals_are_approved_rejected_and_reopened(stocked, visit):
     good, bad = (propose(Library(), lesson("notes", rule)) for rule in ("Be brief.", "Be rude."))
     assert "Proposals 2" in visit("/proposals").words

@@ -1,6 +1,5 @@
 """What history says of earlier lessons: the turns that they came from, and which a person declined."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import without_marker
 from skillforge.text.words import fold
-
-_CITED_TURN = re.compile(r"turn (\w+)$")
 
 
 class Declined(NamedTuple):
@@ -28,8 +25,7 @@ class Declined(NamedTuple):
 
 def cited_turns(revision: Revision) -> set[str]:
     """Return the ids of the turns that a commit quotes as its evidence."""
-    citations = (commit.trailers.get("Evidence", "") for commit in _commits(revision, "reflect"))
-    return {found[1] for citation in citations if (found := _CITED_TURN.search(citation))}
+    return {commit.turn for commit in _commits(revision, "reflect") if commit.turn}
 
 
 def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:

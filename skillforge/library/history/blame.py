@@ -1,5 +1,6 @@
 """Find the commit that first wrote a line of a skill."""
 
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,7 +38,10 @@ def matching_lines(revision: Revision, name: str, text: str) -> list[Origin]:
         if wanted and wanted in _folded(line)
     ]
     if not lines:
-        raise SkillforgeError(f"No line of {name} contains '{text}'.", f"`skillforge show {name}` prints it.")
+        raise SkillforgeError(
+            f"No line of {name} contains '{text}'.",
+            f"If you told your agent that, `skillforge why {shlex.quote(text)}` says what became of it.",
+        )
     timeline = Timeline(revision, name)
     commits = timeline.changes(with_upstream=True)
     return [

@@ -35,6 +35,7 @@ class Change:
     run: str | None
     model: str | None
     reverted: bool
+    verified: str | None  # the verifier's verdict: follows, doubtful or unanswered
 
     @classmethod
     def of(cls, commit: Commit, reverted: bool = False) -> Self:
@@ -51,6 +52,7 @@ class Change:
             run=commit.trailers.get("Run"),
             model=commit.trailers.get("Model"),
             reverted=reverted,
+            verified=commit.trailers.get("Verified"),
         )
 
 
