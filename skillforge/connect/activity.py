@@ -14,6 +14,7 @@ from skillforge.connect.links import enabled_skills, follow
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.hosts.connections import read_record
+from skillforge.learn.project import find_project
 from skillforge.library import layout
 from skillforge.store.claims import claim
 from skillforge.store.worktree import Worktree
@@ -78,7 +79,8 @@ def _used(home: Home, agent: str, entry: Entry) -> list[str]:
     ]
 
 
-def offer(home: Home, agent: str, conversation: str, now: float) -> None:
+def offer(home: Home, agent: str, conversation: str, now: float, cwd: str = ".") -> None:
     """Note in the spool which skills a new conversation is offered."""
-    entry = {"conversation": conversation, "offered": enabled_skills(home.worktree(agent)), "end": now}
+    offered = enabled_skills(home.worktree(agent), find_project(cwd))
+    entry = {"conversation": conversation, "offered": offered, "end": now}
     live.write(f"{live.Live(home.root).spool(agent)}/{now}-{os.getpid()}", entry)

@@ -15,10 +15,11 @@ from skillforge.core.files import Folder
 from skillforge.core.home import Home
 from skillforge.core.paths import Scratch, scratch_reason
 from skillforge.core.secret_files import secret_in
+from skillforge.learn.scope import WorktreeFiles, reaches
 from skillforge.library import forks, skills
 from skillforge.library.context import Context, Note
 from skillforge.library.history.timeline import Timeline
-from skillforge.library.layout import skill_path
+from skillforge.library.layout import PROJECT_FILE, project_of, skill_path
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.contents import without_secrets
 from skillforge.library.upstream.importing import NothingImportedError, import_skills
@@ -35,6 +36,7 @@ def import_installed(
     for place in links.others():
         try:
             skill = _read_candidate(place, project, context.home)
+            _check_would_be_linked(skill, links)
             if not skill.source and context.write(partial(_has, skill.name), dry_run=True):
                 context.write(partial(_import_over, skill), dry_run)
             else:
@@ -48,6 +50,17 @@ def import_installed(
         else:
             imported.append(skill)
     return imported, refusals
+
+
+def _check_would_be_linked(skill: Installed, links: Links) -> None:
+    """Refuse a project's skill, or its namesake, in a folder that gets no link to it."""
+    marked = skill.folder.get(PROJECT_FILE)
+    owner = project_of(WorktreeFiles(links.worktree), skill.name) or (marked.text.strip() if marked else "")
+    if not reaches(owner, links.project):
+        raise SkillforgeError(
+            f"{skill.name} is the name of a skill that belongs to the project {owner}.",
+            f"Rename the folder, and delete any {PROJECT_FILE} in it.",
+        )
 
 
 def _has(name: str, transaction: Transaction) -> bool:
@@ -100,6 +113,8 @@ def _import_over(skill: Installed, transaction: Transaction) -> None:
     revision, name = Revision.of(transaction), skill.name
     current = revision.folder(name)
     skill = replace(skill, folder=without_secrets(skill.as_version_of(current).folder, current, []))
+    # A folder that does not name its project has not thereby left it.
+    skill = replace(skill, folder=skills.with_project(skill.folder, project_of(revision.tree, name)))
     timeline, theirs = Timeline(revision, name), _lines(skill.folder)
     versions = (timeline.folder_at(commit.id) for commit in reversed(timeline.changes(with_upstream=True)))
     base = min(filter(None, versions), key=lambda version: len(_lines(version) ^ theirs))

@@ -24,7 +24,7 @@ from skillforge.store.store import Store
 _CONTEXT_CHARACTERS = 9_900  # Claude Code and Codex cut a hook's context at 10,000
 
 
-def begin(root: str, host: str, agent: str, conversation: str) -> tuple[str, bool]:
+def begin(root: str, host: str, agent: str, conversation: str, cwd: str) -> tuple[str, bool]:
     """Start a conversation: record the skills on offer, gate any edits, and bring the links up to date.
 
     Returns what to tell the person, and whether skills may have changed since the host listed them.
@@ -37,7 +37,7 @@ def begin(root: str, host: str, agent: str, conversation: str) -> tuple[str, boo
     Live(root).announce_from(agent, tip)
     with _carrying_on(root, host):
         is_changed = bool(folders_to_update(read_record(home), agent))
-        offer(home, agent, conversation, time.time())
+        offer(home, agent, conversation, time.time(), cwd or ".")
         gather(home, agent, wait=0)
     with _carrying_on(root, host):
         if _needs_gate(store, agent, tip):

@@ -63,7 +63,7 @@ class Event:
         if self._fields.get("source") == "compact":
             self._guard.compact()
             return self._context(self._briefing(with_note=False))
-        announcement, relinked = begin(self._home, self._host, self.agent, self._conversation)
+        announcement, relinked = begin(self._home, self._host, self.agent, self._conversation, self._cwd)
         self._bind(briefed=self._hooks.takes_context_at_start)
         answer = self._context(self._briefing()) if self._hooks.takes_context_at_start else {}
         if relinked:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from skillforge.learn.consolidate.operations import RefusedError
 from skillforge.learn.curate.merging import is_open_to_merging, skill_page
 from skillforge.learn.prompts import prompt
+from skillforge.library.layout import project_of
 from skillforge.library.revision import Revision
 from skillforge.model import Model
 from skillforge.skill.similarity import duplicate_pairs
@@ -26,6 +27,8 @@ def duplicate_groups(revision: Revision) -> tuple[list[list[str]], list[str]]:
     """Group skills so that every two are alike. Also describe each likeness to a read-only skill."""
     is_open = cache(partial(is_open_to_merging, revision))
     pairs = duplicate_pairs({name: revision.text(name) for name in revision.names()})
+    # A merge across projects would carry one project's steps to others, or hide a shared skill.
+    pairs = [pair for pair in pairs if len({project_of(revision.tree, name) for name in pair[:2]}) == 1]
     alike = {frozenset(pair[:2]) for pair in pairs}
     group_of: dict[str, tuple[str, ...]] = {}
     closed = []

@@ -3,6 +3,7 @@
 from skillforge.core.files import Folder
 from skillforge.library import layout
 from skillforge.library.layout import fork_path, skill_path
+from skillforge.library.memos import RULES
 from skillforge.library.revision import Revision
 from skillforge.store.history import log
 from skillforge.store.message import Commit
@@ -32,10 +33,23 @@ class Timeline:
         return self._log(refs, list(map(skill_path, self.aliases)))
 
     def everything(self) -> list[Commit]:
-        """Also upstream's commits, and forking, holding, pinning and the like."""
+        """Also upstream's commits, and forking, holding, pinning, projects' rules and the like."""
         folders = (layout.SKILLS, layout.PINNED, layout.DISABLED, layout.QUARANTINE)
         paths = [f"{folder}/{name}" for name in self.aliases for folder in folders]
-        return self._log([self.revision.commit], [*paths, *map(fork_path, self.aliases)])
+        paths += map(fork_path, self.aliases)
+        own = self._log([self.revision.commit], paths)
+        if not self.revision.tree.entry(RULES.path):
+            return own
+        ids, commits = {commit.id for commit in own}, self._log([self.revision.commit], [*paths, RULES.path])
+        return [
+            one
+            for one in commits
+            if one.id in ids or self._rules_at(one.id) != self._rules_at(one.parents[0])
+        ]
+
+    def _rules_at(self, commit: str) -> list[str]:
+        lines = self.revision.objects.tree(commit).text(RULES.path).splitlines()
+        return [line for line in lines if any(f"[skill: {name}]" in line for name in self.aliases)]
 
     def _log(self, refs: list[str], paths: list[str]) -> list[Commit]:
         objects = self.revision.objects
