@@ -25,10 +25,9 @@ _seen_from = project_option("As seen in this folder's project. Default: the curr
 @json_option
 def list_skills(project: str | None, all_projects: bool, as_json: bool) -> None:
     """List the agent's skills."""
-    from skillforge.learn.scope import skills_in
-
-    every = library().list(all_projects=True)
-    skills = every if all_projects else skills_in(project, every)
+    skills = every = library().list(all_projects=True)
+    if not all_projects and any(skill.project for skill in every):
+        skills = library().list(project)
     if as_json:
         return print_json(skills)
     if skills:

@@ -16,10 +16,11 @@ from skillforge.library import layout
 from skillforge.library.memos import ENTRY_FILES, Files
 from skillforge.text.markdown import read_statements, split_lines, title_of, without_marker
 
+_SPACE = r"[ \t\xa0]"
 # In the order in which they are taken off the end of a line.
 _PROJECT, _SKILL, _INSTEAD_OF = (
-    re.compile(rf"(?<![ \t])[ \t]*\[{key}: *((?:(?!\[{key}:).)+)\][ \t]*$", re.MULTILINE)
-    for key in ("project", "skill", "instead of")
+    re.compile(rf"(?<!{_SPACE}){_SPACE}*\[{key}: *((?:(?!\[{key}:).)+)\]{_SPACE}*$", re.MULTILINE)
+    for key in ("project", "skill", f"instead{_SPACE}of")
 )
 
 
@@ -45,14 +46,14 @@ class Entry(NamedTuple):
 def all_entries(files: Files) -> list[Entry]:
     """Return every project's memory and rules. A rule's `skill` is the name that the skill has now.
 
-    The rules of a removed skill are left out, and stay in their file until it is restored.
+    A rule that names no skill of the library is left out. It stays in its file, as the skill may be restored.
     """
     found = [entry for kind, path in ENTRY_FILES.items() for entry in entries(files.text(path), kind)]
-    names = _present_names(files, {entry.skill for entry in found if entry.kind == "rules"} - {""})
+    names = _present_names(files, {entry.skill for entry in found if entry.kind == "rules"})
     return [
         entry._replace(skill=names.get(entry.skill, entry.skill))
         for entry in found
-        if entry.skill in names or not (entry.skill and entry.kind == "rules")
+        if entry.skill in names or entry.kind != "rules"
     ]
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count
+from skillforge.learn.memory import all_entries, entries
 from skillforge.learn.start_context import StartContext, build_context
 from skillforge.library.catalogue import Skill, list_skills, skills_of
 from skillforge.library.context import Context, Note
-from skillforge.library.memos import ENTRY_FILES
+from skillforge.library.memos import ENTRY_FILES, RULES
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import open_ledger
 from skillforge.observe.logs import turns_from_messages
@@ -43,13 +45,20 @@ def record_turn(
 
 
 def status_notes(context: Context, revision: Revision) -> list[Note]:
-    """Say what does not fit in the agent's context."""
+    """Say what does not reach the agent: what its context has no room for, and rules without a skill."""
     parts = [
         f"{number} of {ENTRY_FILES.get(kind, 'the skills')}"
         for kind, number in _build(context, ".", None, skills_of(context, revision)).left_out.items()
     ]
     text = f"no room in the agent's context for {', '.join(parts)}"
-    return [Note("context", text, "skillforge consolidate, or raise context.characters")] if parts else []
+    notes = [Note("context", text, "skillforge consolidate, or raise context.characters")] if parts else []
+    given = sum(entry.kind == "rules" for entry in all_entries(revision.tree))
+    if idle := len(entries(revision.tree.text(RULES.path))) - given:
+        text = f"{RULES.path} has {count(idle, 'rule')} for no skill of this library"
+        notes.append(
+            Note("rules", text, "Restore the skill, or end the line in [skill: NAME] [project: NAME].")
+        )
+    return notes
 
 
 def _build(

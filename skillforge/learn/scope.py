@@ -48,8 +48,6 @@ def skill_reaches(files: Files, name: str, project: Project | None) -> bool:
 
 def skills_in(folder: str | os.PathLike[str] | None, skills: list[Skill]) -> list[Skill]:
     """Leave out the skills of other projects than that of `folder`, by default the current one."""
-    if not any(skill.project for skill in skills):
-        return skills
     project = find_project(folder or ".")
     return [skill for skill in skills if reaches(skill.project, project)]
 

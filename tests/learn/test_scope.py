@@ -75,9 +75,16 @@ def test_a_projects_rule_stays_out_of_the_shared_skill_and_follows_it(stocked, u
     stocked("update")
     assert f"- minutes: {rule}\n" in told(shop)
     stocked("remove", "minutes")
-    assert told(shop) == ""
+    assert told(shop) == "" and "1 rule for no skill" in stocked("status").words
     stocked("restore", "minutes")
     assert rule in Library().read("minutes", project=shop)
+
+
+def test_a_rule_whose_tags_were_mistyped_reaches_no_other_project(stocked, shop, blog):
+    lines = [f"- Be brief.\xa0[skill:\xa0notes]\xa0[project:\xa0{shop}]\xa0", f"- Rhyme. [project: {shop}]."]
+    write_files(stocked.worktree, {"memory/RULES.md": "\r\n".join(lines)})
+
+    assert told(shop).splitlines()[1:] == ["- notes: Be brief."] and told(blog) == ""
 
 
 def test_a_rule_of_two_projects_becomes_global_in_one_commit(stocked, upstream, shop, blog):
