@@ -65,6 +65,9 @@ def _loose_entries(text: str) -> dict[Entry, object]:
     """
     parts = {part.line: part for part in read_page("", text, Place()).statements}
     found = entries(text)
+    # An exception knows the rule that it departs from by its words, so both stay as they are.
+    overruled = {entry.instead_of for entry in found if entry.instead_of}
+    found = [entry for entry in found if not (entry.instead_of or entry.text in overruled)]
     copies = Counter(map(str, found))
     loose: dict[Entry, object] = {}
     for entry in found:
