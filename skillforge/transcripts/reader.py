@@ -90,8 +90,13 @@ class Reader:
     def feed(self, record: Record) -> None:
         raise NotImplementedError
 
-    def begin(self, key: object, prompt: str, time: float | None, human: bool = True) -> Turn:
-        """Start a turn. `key` is whatever a copy of this turn would share with it."""
+    def begin(
+        self, key: object, prompt: str, time: float | None, human: bool = True, own: str | None = None
+    ) -> Turn:
+        """Start a turn. `key` is whatever a copy of this turn would share with it.
+
+        `own` is the part of the prompt that the person typed, where the host wrote some or all of it.
+        """
         self.close()
         context = self.context
         self.checkpoint = (self.offset, dict(context))
@@ -103,7 +108,7 @@ class Reader:
             fingerprint(self.host, key, prompt),
             str(context["conversation"]),
             self.host,
-            prompt.strip() if human else "",
+            (prompt if own is None else own).strip() if human else "",
             time,
             str(context.get("cwd") or "").replace("\0", UNREADABLE),  # no path can hold a NUL
             human,

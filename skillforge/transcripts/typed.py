@@ -13,7 +13,7 @@ from skillforge.transcripts.turn import Call
 _REFUSAL = re.compile(
     r"(?:The user doesn['’]t want to proceed|Permission for this tool use was denied)"
     r"[^\n]*?[Tt]he user said:\s*"
-    r"|The user rejected permission to use this specific tool call with the following feedback:\s*"
+    r"|(?:Error: )?The user rejected permission to use this specific tool call with [^:\n]*:\s*"
 )
 _ADVICE = "\n\nNote: The user's next message may contain"
 _REMINDER = re.compile(r"\n\s*<system-reminder>.*", re.DOTALL)
@@ -30,7 +30,7 @@ def split_refusal(output: str) -> tuple[str, list[str]]:
         return output, []
     comment = _REMINDER.sub("", output[refusal.end() :]).partition(_ADVICE)[0]
     said = _ANSWER_SO_FAR.findall(comment) if comment.startswith(_WANTS_TO_TALK) else [comment]
-    return refusal[0].partition(". ")[0].removesuffix(": "), said
+    return refusal[0].rstrip(), said
 
 
 def quoted_answers(call: Call, output: str) -> list[str]:

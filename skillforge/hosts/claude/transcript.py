@@ -23,16 +23,19 @@ _HARNESS = (
 )
 _MACHINE_PROMPTS = ("<scheduled-task", "<task-notification", "<teammate-message")
 _NOT_A_COMMENT = re.compile(r"<\w+[-_][\w-]+[ >]|\[Request interrupted by user|Tool loaded\.$")
+# These begin a turn, and nothing but their wording tells them from a person's prompt.
+_NOTICES = (
+    "Operation stopped by hook:",
+    "<agent-notification",
+    "<bash-notification",
+    "<cross-session-message",
+)
+_PLAN = re.compile(r"Implement the following plan:\n\n(.*)\n\nIf you need specific details from", re.DOTALL)
 _PLAN_COMMENT = "\n\nUser feedback on this plan: "
 
 
-def _may_be_refusal(record: Record, call: Call) -> bool:
-    """Whether a person could have refused this failed call, so that its result is not the tool's own."""
-    if kind := record.get("toolDenialKind"):
-        return bool(kind == "user-rejected")
-    # Before that field, a server's error looked just the same. So did a failed command's, in version 1.
-    is_version_1 = str(record.get("version")).startswith("1.")
-    return not (is_mcp(call) or is_version_1 or isinstance(record.get("toolUseResult"), dict))
+def _words(content: object) -> str:
+    return _CONTEXT.sub("", text_of(content)).strip()
 
 
 def _answers(record: Record, call: Call, output: str) -> list[str]:
@@ -54,7 +57,7 @@ def _comments(record: Record) -> list[str]:
     if record.get("isMeta") or record.get("rowSource") in ("harness", "hook"):
         return []
     blocks = [block for block in record["message"]["content"] if block.get("type") == "text"]
-    texts = [_CONTEXT.sub("", block["text"]).strip() for block in blocks]
+    texts = [_words(block["text"]) for block in blocks]
     return [text for text in texts if not (text.startswith(_HARNESS) or _NOT_A_COMMENT.match(text))]
 
 
@@ -67,6 +70,7 @@ class ClaudeReader(Reader):
         super().__init__(context, offset, shorten)
         self._queue = Queue()
         self._subagent_calls: dict[str, Call] = {}
+        self._served: set[object] = set()  # the ids of calls that reached an MCP server
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -84,7 +88,10 @@ class ClaudeReader(Reader):
             elif sidechain:
                 self._subagent(record, seconds(record.get("timestamp")))
         elif kind == "queue-operation":
-            self._queue.feed(record)
+            self._queue.feed(record.get("operation"), _words(record.get("content")), record.get("reason"))
+        elif kind == "progress" and (record.get("data") or {}).get("type") == "mcp_progress":
+            self._served.add(record.get("toolUseID"))
+            self.context["logs_servers"] = record.get("version")
         elif kind == "system" and record.get("subtype") == "compact_boundary":
             self._place(record)
             self.note("compaction", seconds(record.get("timestamp")))
@@ -101,12 +108,12 @@ class ClaudeReader(Reader):
         key = record.get("uuid") or (self.context["conversation"], self.offset)
         time, checkpoint = seconds(record.get("timestamp")), self.checkpoint
         self.typed(self._queue.take_delivered(), time)
-        turn = self.begin(key, text, time, human)
+        # Approving a plan can start afresh, with the agent's own plan in the place of a prompt.
+        plan = record.get("planContent") or (found[1] if (found := _PLAN.match(text)) else "")
+        turn = self.begin(key, text, time, human, "" if plan or text.startswith(_NOTICES) else None)
         if self._queue:
             self.checkpoint = checkpoint  # or the next read would miss what still waits
-        if (plan := record.get("planContent")) and turn.human:
-            # Approving a plan can start afresh, with the agent's own plan in the place of a prompt.
-            turn.prompt = ""
+        if plan and turn.human:
             self.note("text", time, plan)
             self.typed([text.replace(plan, "").partition(_PLAN_COMMENT)[2]], time)
 
@@ -120,24 +127,22 @@ class ClaudeReader(Reader):
         elif kind == "queued_command":
             # Typed while the agent was working.
             text = text_of(attachment.get("prompt")).strip()
-            self._queue.discard(text)
+            self._queue.discard(_words(text))
             is_prompt = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
             if text and is_prompt and not text.startswith(_MACHINE_PROMPTS):
                 self._prompt({**record, "origin": attachment.get("origin")}, text)
 
     def _user(self, record: Record, time: float | None) -> None:
         content = record["message"]["content"]
-        if isinstance(content, list):
-            results = [block for block in content if block.get("type") == "tool_result"]
+        blocks = content if isinstance(content, list) else []
+        if results := [block for block in blocks if block.get("type") == "tool_result"]:
             for block in results:
                 if call := self.calls.get(block.get("tool_use_id", "")):
                     self._result(record, block, call, time)
-            if results:
-                if len(content) > len(results) and call:
-                    self.typed(_comments(record), time, call)
-                return
-        text = _CONTEXT.sub("", text_of(content)).strip()
-        self._queue.discard(text)
+            if call and len(blocks) > len(results):
+                self.typed(_comments(record), time, call)
+            return
+        text = _words(content)
         if text.startswith("[Request interrupted by user"):
             self.note("interrupt", time)
         elif text.startswith(_HARNESS) or record.get("isCompactSummary"):
@@ -149,7 +154,9 @@ class ClaudeReader(Reader):
         elif text.startswith("<command-"):
             parts = dict(_COMMAND.findall(text))
             self._command = (self.offset, record, f"{parts['name']} {parts.get('args', '')}".strip())
-        elif text or (isinstance(content, list) and any(block.get("type") == "image" for block in content)):
+        elif text or any(block.get("type") == "image" for block in blocks):
+            if not text.startswith(_MACHINE_PROMPTS + _NOTICES):
+                self._queue.prompted(text)
             self._prompt(record, text)
 
     def _begin_command(self) -> str:
@@ -163,7 +170,7 @@ class ClaudeReader(Reader):
         output, failed = text_of(block.get("content")), bool(block.get("is_error"))
         said: list[str] = []
         exited = _EXIT_CODE.match(output) if failed else None
-        if failed and _may_be_refusal(record, call):
+        if self._may_be_refusal(record, block, call):
             output, said = split_refusal(output)
         elif not failed and call.name == "AskUserQuestion":
             said = _answers(record, call, output)
@@ -177,6 +184,17 @@ class ClaudeReader(Reader):
         )
         self.typed(said, time, call)
 
+    def _may_be_refusal(self, record: Record, block: Record, call: Call) -> bool:
+        """Whether a person could have refused this call, so that its result is not the tool's own."""
+        if not block.get("is_error") or isinstance(record.get("toolUseResult"), dict):
+            return False
+        if kind := record.get("toolDenialKind"):
+            return bool(kind == "user-rejected")
+        version = str(record.get("version"))
+        if is_mcp(call):  # a server's error looks just the same, but some versions log each call to a server
+            return self.context.get("logs_servers") == version and block["tool_use_id"] not in self._served
+        return not version.startswith("1.")  # which puts no exit code before a failed command's output
+
     def _subagent(self, record: Record, time: float | None) -> None:
         """Of a subagent's line among the conversation's own, keep what was typed at a permission prompt."""
         content = record["message"]["content"]
@@ -184,7 +202,7 @@ class ClaudeReader(Reader):
             if block.get("type") == "tool_use":
                 self._subagent_calls[block["id"]] = Call(block["name"], arguments_of(block.get("input")))
             elif call := self._subagent_calls.pop(block.get("tool_use_id"), None):
-                is_refused = block.get("is_error") and _may_be_refusal(record, call)
+                is_refused = self._may_be_refusal(record, block, call)
                 said = split_refusal(text_of(block.get("content")))[1] if is_refused else []
                 self.typed([*said, *_comments(record)], time)
 

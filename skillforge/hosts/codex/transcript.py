@@ -23,6 +23,8 @@ _FAILURE = re.compile(
     r"|(?:\w+ )?failed\b|(?:exec command|patch) rejected|execution error|unsupported call|error[: ]"
 )
 _IDE_REQUEST = "## My request for Codex:"
+_FRESH_PLAN = "A previous agent produced the plan below"
+_REPLY = re.compile(r"<(send_user_message_question_reply)>(.*)</\1>", re.DOTALL)
 
 
 def _first_call(script: str) -> tuple[str, object]:
@@ -47,10 +49,32 @@ def _unwrap(output: str) -> tuple[str, object]:
     return output.removeprefix("Script error:\n"), code
 
 
+def _answers(call: Call, output: str) -> list[str]:
+    """What the person chose and noted for each question, unless it asked for a secret."""
+    given = arguments_of(output).get("answers") or {}
+    asked = [question["id"] for question in call.arguments["questions"] if not question.get("isSecret")]
+    return [
+        "\n".join(answer.removeprefix("user_note: ") for answer in given[key]["answers"])
+        for key in asked
+        if key in given
+    ]
+
+
+def _replies(prompt: str) -> list[Record]:
+    """The questions and answers in a prompt that replies to questions which the agent did not wait for."""
+    try:
+        replies = json.loads(found[2]) if (found := _REPLY.fullmatch(prompt)) else []
+    except ValueError:
+        return []
+    return [reply for reply in (replies if isinstance(replies, list) else [replies]) if "answer" in reply]
+
+
 class CodexReader(Reader):
     host = "codex"
     _new_task = False  # a task has started, and no prompt has come for it yet
     _echo = ""  # the kind of line that gave the latest prompt, which the other kind then repeats
+    _latest = ("", 0)  # that prompt, and how many events its turn began with
+    _question: Call | None = None  # the latest call of Codex's own tool for asking
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -90,13 +114,20 @@ class CodexReader(Reader):
 
     def _prompt(self, source: str, text: str, time: float | None, key: object = None) -> None:
         text = text.rpartition(_IDE_REQUEST)[2].strip()
-        repeated = self.turn and not self.turn.events and self.turn.prompt == text
+        repeated = self.turn and self.turn.human and self._latest == (text, len(self.turn.events))
         if repeated and self._echo not in ("", source):
             self._echo = ""
             return
         context = self.context
-        self.begin(key or (context.get("origin", context["conversation"]), context.get("count")), text, time)
-        self._new_task, self._echo = False, source
+        key = key or (context.get("origin", context["conversation"]), context.get("count"))
+        replies, is_plan = _replies(text), text.startswith(_FRESH_PLAN)
+        turn = self.begin(key, text, time, own="" if replies or is_plan else None)
+        if is_plan:
+            self.note("text", time, text.partition("\n\n")[2])
+        for reply in replies if turn.human else ():
+            self.note("text", time, text_of(reply.get("question")))
+            self.typed([text_of(reply["answer"])], time)
+        self._new_task, self._echo, self._latest = False, source, (text, len(turn.events))
 
     def _work(self, record: Record) -> float | None:
         """The record's time. Work in a task that no person asked for gets a turn of its own."""
@@ -159,7 +190,9 @@ class CodexReader(Reader):
         elif kind in ("function_call", "custom_tool_call", "local_shell_call", "tool_call"):
             name = item.get("name") or item.get("function", {}).get("name") or "shell"
             arguments = item.get("arguments") or item.get("input") or item.get("action")
-            self.call(item.get("call_id"), name, arguments, self._work(record))
+            call = self.call(item.get("call_id"), name, arguments, self._work(record))
+            if name == "request_user_input" and not str(item.get("namespace")).startswith("mcp"):
+                self._question = call
         elif kind in ("function_call_output", "custom_tool_call_output", "tool_result"):
             self._output(item, seconds(record.get("timestamp")))
 
@@ -191,3 +224,5 @@ class CodexReader(Reader):
             call.output = output  # still running: its end comes as an event
         else:
             self.settle(call, output, time, failed=code is None and bool(_FAILURE.match(raw)), exit_code=code)
+            if call is self._question and raw.startswith("{"):
+                self.typed(_answers(call, raw), time, call)

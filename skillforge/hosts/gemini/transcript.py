@@ -5,7 +5,7 @@ The older format is one document, whose `messages` are the same records.
 
 import re
 
-from skillforge.transcripts.reader import Reader, Record, seconds, text_of
+from skillforge.transcripts.reader import Reader, Record, arguments_of, seconds, text_of
 from skillforge.transcripts.turn import Call
 
 _HOOK_CONTEXT = re.compile(r"<hook_context>(?:(?!<hook_context>).)*?</hook_context>", re.DOTALL)
@@ -16,6 +16,10 @@ _TRAILER = re.compile(
     r"(?:(?:\n|\\n)Exit Code: (?:(-?\d+)|\(none\)))?"
     r"(?:(?:\n|\\n)(?:Signal|Background PIDs|Process Group PGID): [\w(), ]*)*\s*$"
 )
+_STEERING = re.compile(r"User steering update:\n<user_input>\n(.*)\n</user_input>")
+_PLAN_REFUSED = re.compile(
+    r"Plan rejected\. (?:User feedback: (.*)|No feedback provided\.)\n\nThe plan is stored at: ", re.DOTALL
+)
 _REPLAY_SECONDS = 2  # a compaction writes its copies in one burst
 
 
@@ -23,6 +27,14 @@ def _words(content: object) -> str:
     if isinstance(content, list):
         content = [part for part in content if not (isinstance(part, dict) and part.get("thought"))]
     return _HOOK_CONTEXT.sub("", text_of(content)).partition("--- Content from referenced files")[0].strip()
+
+
+def _own_words(content: object, text: str) -> str | None:
+    """What the person typed of a message that steers the agent or carries tools' results, or else None."""
+    if steering := _STEERING.match(text):
+        return steering[1].partition("[Background command")[0]  # whose output can come in the same wrapping
+    parts = content if isinstance(content, list) else []
+    return "" if any(isinstance(part, dict) and "functionResponse" in part for part in parts) else None
 
 
 def _shell_result(output: str) -> tuple[str, int | None]:
@@ -82,7 +94,7 @@ class GeminiReader(Reader):
             self.answered = False  # a hook sent the agent back to work, under the user's words
         elif text:
             self._notice_interrupt()
-            self.begin((record.get("id"), time), shown or text, time)
+            self.begin((record.get("id"), time), shown or text, time, own=_own_words(record["content"], text))
 
     def _notice_interrupt(self) -> None:
         """Note an interruption if a call never got its result, which is the only trace of one."""
@@ -112,6 +124,12 @@ class GeminiReader(Reader):
         shell, failed = call.name == "run_shell_command", entry["status"] == "error"
         if shell:
             output, code = _shell_result(output)
+        is_denied, said = entry["status"] == "cancelled", []
+        if call.name == "exit_plan_mode" and (refusal := _PLAN_REFUSED.match(output)):
+            is_denied, said, output = True, [refusal[1] or ""], "Plan rejected."
+        elif call.name == "ask_user" and entry["status"] == "success":
+            answers = arguments_of(_HOOK_CONTEXT.sub("", output)).get("answers") or {}
+            said = [text_of(answer) for answer in answers.values()]
         self.settle(
             call,
             output,
@@ -119,5 +137,6 @@ class GeminiReader(Reader):
             failed=failed,
             exit_code=code,
             ran=not (shell and failed and code is None),
-            outcome="denied" if entry["status"] == "cancelled" else None,
+            outcome="denied" if is_denied else None,
         )
+        self.typed(said, time, call)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from skillforge.transcripts.reader import DatabaseReader, Record, seconds, text_of
+from skillforge.transcripts.typed import split_refusal
 
 _SESSIONS = """
 SELECT session.id, parent_id, directory, max(message.time_updated) AS updated
@@ -46,7 +47,9 @@ class OpenCodeReader(DatabaseReader):
         if any(part.get("type") == "compaction" for part in parts):
             self.note("compaction", time)
         elif typed:
-            self.begin(time, text_of(typed), time)  # a fork copies rows under new ids, with their times
+            own = text_of([part for part in typed if not part.get("ignored")])  # such as a plugin's notice
+            # A fork copies rows under new ids, with their times.
+            self.begin(time, text_of(typed), time, own=own)
 
     def _assistant(self, message: Record, parts: list[Record], time: float | None) -> None:
         for part in parts:
@@ -68,8 +71,15 @@ class OpenCodeReader(DatabaseReader):
         )
         ended = seconds(span.get("end"))
         if state.get("status") == "completed":
-            code = (state.get("metadata") or {}).get("exit")
-            self.settle(call, text_of(state.get("output")), ended, exit_code=code)
+            metadata = state.get("metadata") or {}
+            self.settle(call, text_of(state.get("output")), ended, exit_code=metadata.get("exit"))
+            if call.name == "question":
+                self.typed([", ".join(answer) for answer in metadata.get("answers") or ()], ended, call)
         elif state.get("status") == "error":
-            # A shell command that started is "completed" however it ends.
-            self.settle(call, text_of(state.get("error")), ended, failed=True, ran=call.name != "bash")
+            error = text_of(state.get("error"))
+            # An MCP tool is named `server_tool`, and its server can word an error as it likes.
+            is_built_in = "_" not in call.name or call.name == "apply_patch"
+            error, said = split_refusal(error) if is_built_in else (error, [])
+            ran = call.name != "bash"  # a shell command that started is "completed" however it ends
+            self.settle(call, error, ended, failed=True, ran=ran, outcome="denied" if said else None)
+            self.typed(said, ended, call)

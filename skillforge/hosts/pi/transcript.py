@@ -12,6 +12,14 @@ _SCHEDULED = re.compile(
     r"|A new session was started via|A scheduled reminder has been triggered"
 )
 _ENVELOPE = re.compile(r"(?:System: \[.*\n+|.* \(untrusted[^)\n]*\):\n```json\n(?s:.*?)\n```\s*)+")
+# pi has no tool for asking. These are the names that extensions give theirs.
+_QUESTION_TOOLS = ("question", "questionnaire", "ask_user_question")
+
+
+def _answers(details: Record) -> list[str]:
+    given = details.get("answers") or [details]
+    answers = given.values() if isinstance(given, dict) else given
+    return [text_of(one.get("answer", one.get("label")) if isinstance(one, dict) else one) for one in answers]
 
 
 class PiReader(Reader):
@@ -80,3 +88,5 @@ class PiReader(Reader):
         failed = failed or details.get("status") == "error"
         ran = code is not None or not self._timed or "durationMs" in message
         self.settle(call, output, time, failed=failed, exit_code=code, ran=ran)
+        if call.name in _QUESTION_TOOLS and not failed:
+            self.typed(_answers(details), time, call)
