@@ -12,6 +12,7 @@ from skillforge.learn.start_context import build_context
 from tests.support.library import write_files
 from tests.support.model import ScriptedModel
 from tests.support.reflection import CORRECTION, RULE, create, note, reflect, refusal, transcript, update
+from tests.support.tidying import judging
 
 SERVERS = "# Servers\n- Host: alpha\n- Port: 22\n- Host: beta\n- Port: 22\n"
 NEAR_RULES = {
@@ -144,7 +145,8 @@ def test_a_fence_left_open_takes_in_no_other_projects_entry(tmp_path):
     assert build_context(tmp_path, tmp_path, 1000).text == "## Memory\n- Run:\n```\nmake\n```\n"
 
 
-def test_condensing_keeps_negations_records_and_code(forge, home, log):
+@pytest.mark.parametrize("verdict", ["follows", "doubtful", "wrong"])
+def test_condensing_keeps_negations_records_and_code(forge, home, log, verdict):
     kept = (
         "- The agent cannot read scanned invoices.\n- The agent cannot read scanned receipts.\n"
         "- Use the build script.\n```\nmake\n```\n- Use the test script.\n"
@@ -162,8 +164,17 @@ def test_condensing_keeps_negations_records_and_code(forge, home, log):
 
     with ScriptedModel() as model:
         model.configure(home)
-        model.queue({"entries": joins})
-        assert reflect(log, note(RULE, kind="competence")).applied
+        model.queue({"entries": joins}, judging(verdict))
+        report = reflect(log, note(RULE, kind="competence"))
+
+    if verdict == "follows":
+        assert dict(forge.trailers("HEAD~"))["Verified"] == "follows"
+    else:
+        assert (forge.worktree / "memory/COMPETENCE.md").read_text() == text
+        if verdict == "wrong":
+            assert "is full" in refusal(report)
+            return
+        Library().approve(report.proposed[0].proposal)
 
     assert "Port: 22" not in model.requests[0].user and "build script" not in model.requests[0].user
     now = (forge.worktree / "memory/COMPETENCE.md").read_text()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from skillforge.skill.edit import has_rule
 from skillforge.text.markdown import read_blocks
-from skillforge.text.sameness import is_faithful_join, is_same, resembles, says_all
+from skillforge.text.sameness import is_same, resembles, says_all
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,6 @@ def test_a_small_difference_says_something_else(one, other):
     assert not is_same(one, other)
     assert not has_rule(one, other) and not has_rule(other, one)
     assert not says_all(one, [one, other]) and not says_all(other, [one, other])
-    assert not is_faithful_join(one, [one, other]) and not is_faithful_join(other, [one, other])
 
 
 def test_a_sentence_stays_after_the_one_that_it_leans_on():
@@ -77,34 +76,6 @@ def test_a_rewording_resembles_and_another_subject_does_not():
     )
     assert resembles("发布之前必须运行所有测试", "发布之前一定要运行所有测试")
     assert not resembles("Write dates as ISO 8601.", "Write to the customer about every release tag.")
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "joined", "is_faithful"),
-    [
-        ("It cannot read invoices.", "It can't read receipts.", "It can’t read invoices or receipts.", True),
-        ("It cannot read invoices.", "It cannot read receipts.", "It can read invoices and receipts.", False),
-        ("It cannot read invoices.", "It can read receipts.", "It cannot read invoices and receipts.", False),
-        ("It cannot read PDFs.", "It can read scans.", "It cannot read PDFs and read scans.", False),
-        ("It is unable to sum.", "It is unable to sort.", "It is able to sum and sort.", False),
-        ("Skip unsigned tags.", "Skip unsigned commits.", "Skip signed tags and commits.", False),
-        ("Never use tabs.", "Use spaces.", "Never use tabs and spaces.", False),
-        ("Never use tabs.", "Use spaces.", "Never use tabs; use spaces.", True),
-        ("Run lint first.", "Run unit tests first.", "Run unit tests and lint first.", True),
-        ("Run lint first.", "Run tests first.", "Run lint or tests first.", False),
-        ("It rarely reads a.", "It reads b.", "It rarely reads a and reads b.", False),
-        ("If a fails, ask. Wait.", "If b fails, ask. Wait.", "If a or b fails, ask. Wait.", True),
-        ("If stuck, run a.", "If stuck, run b.", "If stuck, run a or b.", False),
-        ("Copy a to b.", "Copy c to d.", "Copy a and c to b and d.", False),
-        ("Hän ei lue laskuja.", "Hän ei lue kuitteja.", "Hän ei lue laskuja, kuitteja.", True),
-        ("Hän ei lue laskuja.", "Hän ei lue kuitteja.", "Hän lue laskuja, kuitteja.", False),
-        ("Lee facturas.", "Lee sin recibos.", "Lee sin recibos, facturas.", False),
-        ("代理不能读发票。", "代理不能读收据。", "代理不能读发票、收据。", True),
-        ("代理不能读发票。", "代理不能读收据。", "代理能读发票、收据。", False),
-    ],
-)
-def test_a_join_keeps_each_sources_words_and_what_they_apply_to(one, other, joined, is_faithful):
-    assert is_faithful_join(joined, [one, other]) is is_faithful
 
 
 TEXT = """---

@@ -1,17 +1,17 @@
 """Show a model numbered statements, and read its answer as operations on them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from skillforge.core.text import one_line
+from skillforge.learn.consolidate.answers import valid_items
 from skillforge.learn.consolidate.operations import LONGEST_SHOWN, Contradiction, Merge, Move, Operation
-from skillforge.learn.consolidate.statements import Part
+from skillforge.learn.consolidate.statements import Page, Part
 from skillforge.learn.prompts import prompt
 from skillforge.model import Model
-
-Item = TypeVar("Item", bound=BaseModel)
 
 
 class MergeItem(BaseModel):
@@ -40,14 +40,27 @@ def listing(statements: Sequence[Part]) -> str:
     lines, place = [], None
     for number, part in enumerate(statements, 1):
         if place != (place := (part.file, part.headings)):
-            lines.append(f"\nIn {one_line(' > '.join([part.file, *part.headings]), 200)}")
+            lines.append(f"\nIn {one_line(part.where, 200)}")
         lines.append(f"[{number}] {one_line(part.text, LONGEST_SHOWN)}")
     return "\n".join(lines).strip()
 
 
-def batches(model: Model, statements: Sequence[Part]) -> Iterator[list[Part]]:
+def readers_of(pages: Sequence[Page]) -> str:
+    """Say who loads each file, so that the model need not suggest what would be refused."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for page in pages:
+        names[", ".join(sorted(page.place.readers))].append(page.name)
+    lines = [
+        f"Loaded by {readers}: {', '.join(files)}" if readers else f"Nothing may leave: {', '.join(files)}"
+        for readers, files in names.items()
+    ]
+    return "\n".join(lines) + "\n\n" if len(pages) > 1 else ""
+
+
+def batches(model: Model, statements: Sequence[Part], readers: str) -> Iterator[list[Part]]:
     """Split the statements into batches that each fit the model's context."""
-    room, used, batch = model.room(prompt("consolidate/tidy"), Suggestions), 0, list[Part]()
+    room = model.room(prompt("consolidate/tidy"), Suggestions) - model.count_tokens(readers)
+    used, batch = 0, list[Part]()
     for part in statements:
         is_alongside = batch and (batch[-1].file, batch[-1].headings) == (part.file, part.headings)
         whole = model.count_tokens(listing([part])) + 6
@@ -61,8 +74,8 @@ def batches(model: Model, statements: Sequence[Part]) -> Iterator[list[Part]]:
         yield batch
 
 
-def suggest(model: Model, statements: Sequence[Part]) -> list[Operation]:
-    answer = model.ask_json(prompt("consolidate/tidy"), listing(statements), Suggestions)
+def suggest(model: Model, statements: Sequence[Part], readers: str) -> list[Operation]:
+    answer = model.ask_json(prompt("consolidate/tidy"), readers + listing(statements), Suggestions)
     return read_operations(answer, statements)
 
 
@@ -70,21 +83,13 @@ def read_operations(answer: dict[str, Any], statements: Sequence[Part]) -> list[
     """Read a model's answer, passing over an item that is malformed or names a number not shown."""
     known = {number: part.identity for number, part in enumerate(statements, 1)}
     operations: list[Operation] = []
-    for merge in _items(answer.get("merges"), MergeItem):
+    for merge in valid_items(answer.get("merges"), MergeItem):
         if known.keys() >= set(merge.statements) and len(set(merge.statements)) > 1:
             operations.append(Merge(tuple(known[number] for number in merge.statements), merge.wording))
-    for pair in _items(answer.get("contradictions"), ContradictionItem):
+    for pair in valid_items(answer.get("contradictions"), ContradictionItem):
         if known.keys() >= {pair.keep, pair.drop}:
             operations.append(Contradiction(known[pair.keep], known[pair.drop]))
-    for move in _items(answer.get("moves"), MoveItem):
+    for move in valid_items(answer.get("moves"), MoveItem):
         if move.statement in known:
             operations.append(Move(known[move.statement], move.file, move.heading))
     return operations
-
-
-def _items(listed: object, shape: type[Item]) -> Iterator[Item]:
-    for item in listed if isinstance(listed, list) else ():
-        try:
-            yield shape.model_validate(item)
-        except ValidationError:
-            continue

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.core.redact import MASK, find_secrets
 from skillforge.core.text import one_line
 from skillforge.learn.consolidate import editing, wording
 from skillforge.learn.consolidate.statements import Identity, Page, Part
+from skillforge.learn.consolidate.verifying import NOT_NEEDED, UNANSWERED, Passage, Rewrite, Verdict
 from skillforge.learn.memory import split_project
 from skillforge.text.outline import LEAD_IN, is_forbidding
 from skillforge.text.sameness import claims, says_all
+from skillforge.text.words import NEGATION
 
 LONGEST_SHOWN = 600  # characters of a statement that a model sees
 
@@ -47,13 +48,23 @@ class RefusedError(SkillforgeError):
 class DoubtfulError(RefusedError):
     """The operation may change what the agent is told, so only a person may allow it."""
 
+    def __init__(self, why: str, verdict: Verdict = NOT_NEEDED, rewrite: Rewrite | None = None) -> None:
+        super().__init__(why)
+        self.verdict, self.rewrite = verdict, rewrite
+
 
 class Editor:
     """Some files being tidied together. `departed` says where each statement that was touched now lives."""
 
-    def __init__(self, pages: Iterable[Page], held: frozenset[Identity] = frozenset()) -> None:
+    def __init__(
+        self,
+        pages: Iterable[Page],
+        held: frozenset[Identity] = frozenset(),
+        verdicts: Mapping[Rewrite, Verdict] = {},
+    ) -> None:
         self.pages = {page.name: page for page in pages}
         self.held = held  # statements that must stay as they are
+        self.verdicts = verdicts  # by the very text that was judged, so none outlives an edit to it
         self.departed: list[tuple[Part, Identity | None]] = []
 
     def loose(self) -> list[Part]:
@@ -110,21 +121,27 @@ class Editor:
         is_loaded = home.file == part.file or not page.place.excess(page.text)
         return home.file == part.file or (is_loaded and page.place.reaches(self.pages[part.file].place))
 
-    def apply(self, operation: Operation, approved: bool = False) -> None:
-        """Make one operation, or raise and change nothing. `approved` lets a doubtful one through."""
+    def apply(self, operation: Operation, approved: bool = False) -> Verdict:
+        """Make one operation and return the verdict that it rests on, or raise and change nothing.
+
+        `approved` lets a doubtful one through.
+        """
         if isinstance(operation, Merge):
-            self._merge(operation, approved)
-        elif isinstance(operation, Move):
-            self._move(operation, approved)
-        else:
-            keep, drop = self._find(operation.keep), self._find(operation.drop)
-            shared = set(wording.content_words(keep.text)) & set(wording.content_words(drop.text))
-            if keep is drop or not shared:
-                raise RefusedError("they are not two statements about one thing")
-            if not approved:
-                raise DoubtfulError("they seem to contradict each other")
-            self._edit({drop.file: editing.without(self.pages[drop.file], [drop.line])}, [drop], [])
-            self.departed.append((drop, None))
+            return self._merge(operation, approved)
+        if isinstance(operation, Move):
+            return self._move(operation, approved)
+        keep, drop = self._find(operation.keep), self._find(operation.drop)
+        if keep is drop or set(wording.stems(keep.text)).isdisjoint(wording.stems(drop.text)):
+            raise RefusedError("they are not two statements about one thing")
+        if keep.project != drop.project:
+            raise RefusedError("they do not belong to one project")
+        if not approved:
+            raise DoubtfulError("they seem to contradict each other")
+        self.pages |= self._audited(
+            {drop.file: editing.without(self.pages[drop.file], [drop.line])}, [drop], []
+        )
+        self.departed.append((drop, None))
+        return NOT_NEEDED
 
     def _find(self, identity: Identity) -> Part:
         part = next((part for part in self.loose() if part.identity == identity), None)
@@ -132,38 +149,53 @@ class Editor:
             raise RefusedError("a statement has changed, or depends on those around it")
         return part
 
-    def _merge(self, merge: Merge, approved: bool) -> None:
-        parts = self._best_first([self._find(source) for source in dict.fromkeys(merge.sources)])
+    def _merge(self, merge: Merge, approved: bool) -> Verdict:
+        parts = [self._find(source) for source in dict.fromkeys(merge.sources)]
         if len(parts) < 2 or not all(part.is_plain and len(part.text) <= LONGEST_SHOWN for part in parts):
             raise RefusedError("a merge needs two or more short, plain statements")
-        home, *others = parts
-        if any(part.scope != home.scope or part.record != home.record for part in others):
-            raise RefusedError("they stand in different records, or under headings of different scope")
-        if not all(self._stands_in(home, part) for part in others):
-            raise RefusedError(f"a host that loads one of them would not find it in {home.file}")
-        sources = [split_project(part.text)[0] for part in parts]
+        home = self._home(parts)
+        others = [part for part in parts if part is not home]
+        sources = [split_project(part.text)[0] for part in (home, *others)]
         offered = split_project(re.sub(r"^[-*+] ", "", one_line(merge.wording)))[0]
         # The author's own words come before the model's.
         choices = sorted([*sources, offered], key=lambda text: (text not in sources, text != offered))
-        text = next((choice for choice in choices if says_all(choice, sources)), None)
-        if text is None or not _repeats_a_claim(sources):
-            text = offered
-            if fault := _fault(offered, sources):
-                raise RefusedError(fault)
-            if not approved:
-                raise DoubtfulError("the new wording may say something else")
-        if text == sources[0]:
-            self._absorb([(part, home) for part in others])
-            return
-        self._check_privacy(others, home.file, approved)
+        text = next((choice for choice in choices if says_all(choice, sources)), offered)
         page, tag = self.pages[home.file], home.text[len(sources[0]) :]
-        merged = replace(home, body=text + tag + page.newline)
-        reworded = replace(page, parts=tuple(merged if part is home else part for part in page.parts))
-        edited = self._removing(others, {home.file: reworded})
-        self._edit(edited, parts, [merged.identity])
+        merged = home if text == sources[0] else replace(home, body=text + tag + page.newline)
+        rewrite = None
+        if not (_is_one_scope(parts) and says_all(text, sources) and _repeats_a_claim(sources)):
+            if len(text) >= sum(map(len, sources)):
+                raise RefusedError("the wording only strings them together")
+            rewrite = checked_rewrite(parts, merged)
+        if merged is home:
+            after = self._audited(self._removing(others), others, [])
+        else:
+            reworded = replace(page, parts=tuple(merged if part is home else part for part in page.parts))
+            after = self._audited(self._removing(others, {home.file: reworded}), parts, [merged.identity])
+        arriving = [] if merged is home else others  # unchanged words give nothing private away
+        verdict = NOT_NEEDED if approved else self._allowed(rewrite, arriving, home.file)
+        self.pages |= after
         self.departed += [(part, merged.identity) for part in parts if part.identity != merged.identity]
+        return verdict
 
-    def _move(self, move: Move, approved: bool) -> None:
+    def _home(self, parts: Sequence[Part]) -> Part:
+        """Choose whose place a merged statement takes. Between headings, the model's order decides."""
+        if len({part.project for part in parts}) > 1:
+            raise RefusedError("they do not belong to one project")
+        if len({part.record for part in parts}) > 1:
+            raise RefusedError("they stand in different records")
+        if len({self.pages[part.file].place.subject for part in parts} - {""}) > 1:
+            raise RefusedError("their files are about different people")
+        if _is_one_scope(parts):
+            parts = self._best_first(parts)
+        elif any(part.is_event for part in parts):
+            raise RefusedError("an event belongs to its day")
+        for home in parts:
+            if all(self._stands_in(home, part) for part in parts):
+                return home
+        raise RefusedError(f"a host that loads one of them would not find it in {parts[0].file}")
+
+    def _move(self, move: Move, approved: bool) -> Verdict:
         part, heading = self._find(move.source), one_line(move.heading).strip("# ")
         source, target = self.pages[part.file], self.pages.get(move.file)
         if target is None or not re.fullmatch(r"\w[\w '’&/,.+()-]{0,59}", heading):
@@ -186,23 +218,30 @@ class Editor:
             raise RefusedError("the heading would reverse its meaning")
         if not limits and target.name == source.name:
             raise RefusedError("the new heading says no more than the old")
-        self._check_privacy([part], target.name, approved)
-        if not approved and not all(wording.implies(part.text, limit) for limit in limits):
-            self._audited(edited, [part], [arrived[0].identity])
-            raise DoubtfulError("the heading may change where it applies")
-        self._edit(edited, [part], [arrived[0].identity])
+        after = self._audited(edited, [part], [arrived[0].identity])
+        rewrite = checked_rewrite([part], arrived[0]) if limits else None
+        verdict = NOT_NEEDED if approved else self._allowed(rewrite, [part], target.name)
+        self.pages |= after
         self.departed.append((part, arrived[0].identity))
+        return verdict
 
-    def _check_privacy(self, parts: Sequence[Part], target: str, approved: bool) -> None:
-        place = self.pages[target].place
-        for part in parts:
+    def _allowed(self, rewrite: Rewrite | None, arriving: Sequence[Part], target: str) -> Verdict:
+        """Raise unless the change can do without a person. With no `rewrite`, code knows its meaning."""
+        verdict = self.verdicts.get(rewrite, UNANSWERED) if rewrite else NOT_NEEDED
+        if verdict.word == "wrong":
+            raise RefusedError(verdict.reason)
+        doubts = [verdict.reason] if verdict.needs_a_person else []
+        for part in arriving:
             source = self.pages[part.file].place
-            if source.is_private and not place.readers <= source.readers and not approved:
-                raise DoubtfulError(f"{target} has more readers than {part.file}")
+            if source.is_private and not self.pages[target].place.readers <= source.readers:
+                doubts.append(f"{target} has more readers than {part.file}")
+        if doubts:
+            raise DoubtfulError(", and ".join(dict.fromkeys(doubts)), verdict, rewrite)
+        return verdict
 
     def _absorb(self, repeats: Sequence[tuple[Part, Part]]) -> None:
         removed = [part for part, _ in repeats]
-        self._edit(self._removing(removed), removed, [])
+        self.pages |= self._audited(self._removing(removed), removed, [])
         self.departed += [(part, home.identity) for part, home in repeats]
 
     def _removing(self, parts: Sequence[Part], start: Mapping[str, Page] = {}) -> dict[str, list[Part]]:
@@ -218,9 +257,6 @@ class Editor:
         }
         pages = self.pages | dict(start)
         return {name: editing.without(pages[name], lines, surviving) for name, lines in doomed.items()}
-
-    def _edit(self, edited: Mapping[str, list[Part]], removed: Sequence[Part], added: list[Identity]) -> None:
-        self.pages |= self._audited(edited, removed, added)
 
     def _audited(
         self, edited: Mapping[str, list[Part]], removed: Sequence[Part], added: list[Identity]
@@ -256,9 +292,26 @@ def _repeats_a_claim(sources: Sequence[str]) -> bool:
     return len(set(made)) < len(made)
 
 
-def _fault(offered: str, sources: Sequence[str]) -> str:
-    if MASK in offered or find_secrets(offered):
-        return "the wording holds a secret, or its mask"
-    if len(offered) >= 0.9 * sum(map(len, sources)):
-        return "the wording only strings them together"
-    return wording.lost_detail(offered, sources)
+def _is_one_scope(parts: Sequence[Part]) -> bool:
+    return len({part.scope for part in parts}) == 1
+
+
+def checked_rewrite(sources: Sequence[Part], result: Part) -> Rewrite:
+    """Account for the sources' details in the statement that replaces them, or refuse it.
+
+    Return what is left for the verifier to judge.
+    """
+    if any(part.project != result.project for part in sources):
+        raise RefusedError("they do not belong to one project")
+    shared = set(result.headings).intersection(*(part.headings for part in sources))
+    *old, new = (_as_read(part, set(part.headings) - shared) for part in (*sources, result))
+    if fault := wording.fault_of(new, old, [heading for part in sources for heading in part.headings]):
+        raise RefusedError(fault)
+    *before, after = (Passage(part.where, part.text) for part in (*sources, result))
+    return Rewrite(tuple(before), after, wording.doubt_of(new, old))
+
+
+def _as_read(part: Part, headings: Iterable[str]) -> str:
+    """Return a statement without its tag, and with the negation that a heading such as "Never" lends it."""
+    text = split_project(part.text)[0]
+    return f"Never {text}" if any(map(is_forbidding, headings)) and not NEGATION.search(text) else text

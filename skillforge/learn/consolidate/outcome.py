@@ -16,6 +16,7 @@ from skillforge.learn.consolidate.operations import (
     RefusedError,
 )
 from skillforge.learn.consolidate.statements import Identity, Page
+from skillforge.learn.consolidate.verifying import NOT_NEEDED, Rewrite, Verdict, worst
 from skillforge.library.diffs import FileDiff, diff_folders
 
 
@@ -43,6 +44,7 @@ class Doubt:
     subject: str
     why: str
     operations: list[Operation]
+    verdict: Verdict
 
 
 @dataclass
@@ -51,30 +53,35 @@ class Outcome:
     removed: list[Whereabouts] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
+    verdict: Verdict = NOT_NEEDED  # that the changes made rest on
+    in_question: list[Rewrite] = field(default_factory=list)  # what the doubts ask of the verifier
 
 
 def tidy(
     pages: Sequence[Page],
     operations: Sequence[Operation] = (),
     held: frozenset[Identity] = frozenset(),
+    verdicts: Mapping[Rewrite, Verdict] = {},
 ) -> Outcome:
-    editor, outcome, moves = Editor(pages, held), Outcome({}), []
+    editor, outcome, moves = Editor(pages, held, verdicts), Outcome({}), []
     editor.remove_repeats()
     for operation in dict.fromkeys(operations):
         try:
-            editor.apply(operation)
+            outcome.verdict = worst([outcome.verdict, editor.apply(operation)])
         except DoubtfulError as doubt:
             why = f"{describe(operation)}: {doubt}."
+            outcome.in_question += [doubt.rewrite] if doubt.rewrite else []
             if isinstance(operation, Move):
-                moves.append(Doubt("", why, [operation]))
+                moves.append(Doubt("", why, [operation], doubt.verdict))
             else:
-                outcome.doubts.append(Doubt(_subject(operation), why, [operation]))
+                outcome.doubts.append(Doubt(_subject(operation), why, [operation], doubt.verdict))
         except RefusedError as refusal:
             outcome.refused.append(f"{describe(operation)}: {refusal}.")
     editor.remove_repeats()
     if moves:
         why = "\n".join(move.why for move in moves)
-        outcome.doubts.append(Doubt("Regroup rules", why, [move.operations[0] for move in moves]))
+        verdict = worst(move.verdict for move in moves)
+        outcome.doubts.append(Doubt("Regroup rules", why, [move.operations[0] for move in moves], verdict))
     outcome.pages, outcome.removed = editor.pages, _traced(editor)
     return outcome
 

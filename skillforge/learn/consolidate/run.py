@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import date, timedelta
 from functools import partial
@@ -12,7 +12,8 @@ from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.text import count
 from skillforge.hosts.workspace import Place
-from skillforge.learn.consolidate.outcome import changed_texts, diff_pages, tidy
+from skillforge.learn.consolidate.exceptions import tied_by_exceptions
+from skillforge.learn.consolidate.outcome import Doubt, as_approved, changed_texts, diff_pages, tidy
 from skillforge.learn.consolidate.places import workspace_places
 from skillforge.learn.consolidate.statements import Identity, Page, read_page
 from skillforge.learn.consolidate.tidy_run import Tidied, TidyRun, tidy_run
@@ -22,10 +23,12 @@ from skillforge.library import layout, workspace
 from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
 from skillforge.library.memos import MEMOS
-from skillforge.library.revision import Revision
+from skillforge.library.proposals import Queue
 from skillforge.model.tokens import estimate_tokens
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
+
+_MOST_DOUBTS = 5  # proposals for one set of files in one run
 
 # Reads some files, first committing them if told to. It also gives their folder in the library.
 Reader = Callable[[bool], tuple[str, dict[str, Page]]]
@@ -134,18 +137,23 @@ def _tidy_memory(run: TidyRun, scheduled: bool) -> None:
 def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review: bool = False) -> None:
     """Tidy some files together. The model is asked with no lock held, so they are read again afterwards."""
     prefix, shown = read(False)
-    held = _put_back(run.context.revision(), prefix, shown) if scheduled else frozenset()
+    held = _held(run.context, prefix, shown, scheduled) | _tied(run.context, topic, shown)
     operations, unseen = run.model.operations(topic, list(shown.values()), held)
+    verdicts = (
+        run.model.verify(tidy(list(shown.values()), operations, held).in_question) if operations else {}
+    )
     with nullcontext() if run.dry_run else run.context.store.locked():
         prefix, pages = read(not run.dry_run)
-        outcome, standing = tidy(list(pages.values()), operations, held), pages
+        held |= _tied(run.context, topic, pages)
+        outcome, standing = tidy(list(pages.values()), operations, held, verdicts), pages
         if texts := changed_texts(pages, outcome.pages):
             subject = f"Tidy {count(len(outcome.removed), 'statement')} in {', '.join(texts)}"
-            message = run.message(subject, "\n".join(f"- {one}" for one in outcome.removed))
+            why = "\n".join(f"- {one}" for one in outcome.removed)
+            message = run.message(subject, why, verdict=outcome.verdict)
             build = partial(_commit_texts, prefix, pages, run.dry_run, texts, message)
             if run.make(subject, build, diff_pages(pages, outcome.pages), review, outcome.removed):
                 standing = outcome.pages
-        run.propose_doubts(outcome.doubts, standing, partial(_commit_texts, prefix, standing, run.dry_run))
+        _propose(run, outcome.doubts, prefix, standing)
     run.report.refused += outcome.refused
     run.report.tokens_before += sum(estimate_tokens(page.text) for page in pages.values())
     run.report.tokens_after += sum(estimate_tokens(page.text) for page in standing.values())
@@ -153,11 +161,33 @@ def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review:
         if excess := page.place.excess(page.text):
             run.report.left_alone.append(f"{name} is past {excess}.")
     arrived = _identities(pages.values()).keys() - _identities(shown.values()).keys()
+    if run.model.failure and outcome.doubts[_MOST_DOUBTS:]:
+        return  # what found no room as a proposal is to be asked about again
     run.remember((topic, one) for one in _identities(standing.values()).keys() - unseen - arrived)
 
 
-def _put_back(revision: Revision, prefix: str, pages: Mapping[str, Page]) -> frozenset[Identity]:
-    """Find the statements that a person brought back by reverting a run. The schedule leaves them be."""
+def _propose(run: TidyRun, doubts: Sequence[Doubt], prefix: str, pages: Mapping[str, Page]) -> None:
+    for doubt in doubts[:_MOST_DOUBTS]:
+        approved = as_approved(pages, doubt)
+        if texts := changed_texts(pages, approved):
+            message = run.message(doubt.subject, doubt.why, verdict=doubt.verdict)
+            build = partial(_commit_texts, prefix, pages, run.dry_run, texts, message)
+            run.make(doubt.subject, build, diff_pages(pages, approved), review=True)
+    run.report.left_alone += [f"One proposal too many: {doubt.why}" for doubt in doubts[_MOST_DOUBTS:]]
+
+
+def _held(context: Context, prefix: str, pages: Mapping[str, Page], scheduled: bool) -> frozenset[Identity]:
+    """Find the statements that are a person's to decide on, whatever a verifier may say of them now.
+
+    They are those of a rewrite that waits or was rejected and, on the schedule, of a run that was reverted.
+    """
+    if not context.store.exists() or not context.store.has_agent(context.agent):
+        return frozenset()
+    revision = context.revision()
+    queue = Queue(context, revision)
+    filed = (one.commit for one in (*queue.waiting(), *queue.rejected()) if one.change)
+    commits = [commit for commit in filed if commit and "Verified" in commit.trailers]
+    commits += map(revision.objects.commit, undone(revision) if scheduled else ())
 
     def statements_at(commit: str) -> Counter[Identity]:
         tree = revision.objects.tree(commit)
@@ -166,10 +196,15 @@ def _put_back(revision: Revision, prefix: str, pages: Mapping[str, Page]) -> fro
         )
 
     held: set[Identity] = set()
-    for commit in map(revision.objects.commit, undone(revision)):
+    for commit in commits:
         if commit.op == "consolidate":
             held.update(statements_at(commit.parents[0]) - statements_at(commit.id))
     return frozenset(held)
+
+
+def _tied(context: Context, topic: str, pages: Mapping[str, Page]) -> frozenset[Identity]:
+    statements = (part for page in pages.values() for part in page.statements)
+    return tied_by_exceptions(context.revision().tree, statements) if topic == layout.MEMORY else frozenset()
 
 
 def _identities(pages: Iterable[Page]) -> Counter[Identity]:

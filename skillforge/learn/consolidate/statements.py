@@ -70,6 +70,15 @@ class Part:
         return unwrapped(self.body, self.is_plain)
 
     @property
+    def where(self) -> str:
+        return " > ".join([self.file, *self.headings])
+
+    @property
+    def project(self) -> str:
+        """The project that its tag names, if it has one."""
+        return split_project(self.text)[1]
+
+    @property
     def title(self) -> str:
         return self.text if self.level == LEAD_IN else title_of(self.text)
 

@@ -7,9 +7,11 @@ from typing import TypeVar
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.state import open_state
-from skillforge.learn.consolidate.asking import batches, suggest
+from skillforge.learn.consolidate.asking import batches, readers_of, suggest
 from skillforge.learn.consolidate.operations import Editor, Operation
 from skillforge.learn.consolidate.statements import Identity, Page
+from skillforge.learn.consolidate.verifying import Rewrite, Verdict, verify_rewrites
+from skillforge.learn.verifier import find_verifier
 from skillforge.library.context import Context
 from skillforge.model import Model, find_model
 
@@ -21,6 +23,8 @@ _SCHEMA = "CREATE TABLE IF NOT EXISTS tidied (agent TEXT, digest BLOB, PRIMARY K
 class TidyModel:
     def __init__(self, context: Context) -> None:
         self._home, self._agent, self._model = context.home, context.agent, find_model(context)
+        self._verifier = find_verifier(context)
+        self.is_trusted = bool(self._verifier and self._verifier.is_trusted)
         self.is_set = self._model is not None
         self.name = self._model.name if self._model else ""
         self.failure: SkillforgeError | None = None
@@ -38,6 +42,13 @@ class TidyModel:
         self.calls += 1
         return answer
 
+    def verify(self, rewrites: Sequence[Rewrite]) -> dict[Rewrite, Verdict]:
+        """Return a verdict for each rewrite, which is "unanswered" if the verifier fails."""
+        done = verify_rewrites(self._verifier, rewrites)
+        self.calls += done.calls
+        self.failure = self.failure or done.failure
+        return done.verdicts
+
     def operations(
         self, topic: str, pages: Sequence[Page], held: frozenset[Identity] = frozenset()
     ) -> tuple[list[Operation], set[Identity]]:
@@ -48,9 +59,11 @@ class TidyModel:
         unseen = {identity for _, identity in self.unseen((topic, part.identity) for part in statements)}
         operations: list[Operation] = []
         if self._model and unseen and len(statements) > 1:
-            for batch in batches(self._model, statements):
+            readers = readers_of(pages)
+            for batch in batches(self._model, statements, readers):
                 shown = {part.identity for part in batch}
-                if shown & unseen and (found := self.ask(partial(suggest, statements=batch))) is not None:
+                question = partial(suggest, statements=batch, readers=readers)
+                if shown & unseen and (found := self.ask(question)) is not None:
                     operations += found
                     unseen -= shown
         return operations, unseen

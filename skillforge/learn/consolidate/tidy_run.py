@@ -1,24 +1,21 @@
 """What consolidation and curation share: a run's model, its report, and how its changes are committed."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 
 from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.locks import alone
 from skillforge.core.text import count
-from skillforge.learn.consolidate.outcome import Doubt, Whereabouts, as_approved, changed_texts, diff_pages
-from skillforge.learn.consolidate.statements import Page
+from skillforge.learn.consolidate.outcome import Whereabouts
 from skillforge.learn.consolidate.tidy_model import TidyModel
+from skillforge.learn.consolidate.verifying import NOT_NEEDED, Verdict
 from skillforge.learn.runs import check_learning_is_on, new_run_id
 from skillforge.library.context import Context
 from skillforge.library.diffs import FileDiff
 from skillforge.library.proposals import submit
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
-
-_MOST_DOUBTS = 5  # proposals for one set of files in one run
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,9 @@ class TidyRun:
     model: TidyModel
     report: Tidied
 
-    def message(self, subject: str, why: str, op: str = "") -> Message:
-        trailers = {"Run": self.report.run, "Model": self.model.name if self.model.calls else ""}
+    def message(self, subject: str, why: str, op: str = "", verdict: Verdict = NOT_NEEDED) -> Message:
+        model = self.model.name if self.model.calls else ""
+        trailers = {"Run": self.report.run, "Model": model, "Verified": verdict.word}
         return Message(subject, op or self.op, why=why, actor="curator", trailers=trailers)
 
     def remember(self, questions: Iterable[object]) -> None:
@@ -104,20 +102,6 @@ class TidyRun:
             commit = proposal = None
         self.report.changes.append(TidyChange(subject, review, commit, proposal, list(removed), diffs))
         return not review
-
-    def propose_doubts(
-        self,
-        doubts: Sequence[Doubt],
-        pages: Mapping[str, Page],
-        write: Callable[[dict[str, str], Message, Transaction], object],
-    ) -> None:
-        """Make a proposal of each doubt. `write` commits new texts, given by their pages' names."""
-        for doubt in doubts[:_MOST_DOUBTS]:
-            approved = as_approved(pages, doubt)
-            if texts := changed_texts(pages, approved):
-                build = partial(write, texts, self.message(doubt.subject, doubt.why))
-                self.make(doubt.subject, build, diff_pages(pages, approved), review=True)
-        self.report.left_alone += [f"One proposal too many: {doubt.why}" for doubt in doubts[_MOST_DOUBTS:]]
 
 
 @contextmanager

@@ -33,6 +33,7 @@ class SkillMerge:
     keeper: str
     absorbed: list[str]
     folder: Folder
+    sources: list[Page]  # each skill's text, the keeper's first, with the absorbed names replaced
     renames: dict[str, File] = field(default_factory=dict)  # other files that named an absorbed skill
 
 
@@ -60,7 +61,7 @@ def with_description(text: str, description: str) -> str:
     return edited
 
 
-def keeps_triggers(offered: str, descriptions: Sequence[str], known: Iterable[str] = ()) -> bool:
+def keeps_triggers(offered: str, descriptions: Sequence[str], known: Sequence[str] = ()) -> bool:
     """Whether a new description keeps every word of the old ones, any of which may load the skill.
 
     Each sentence's words must keep their order too: "CSV to JSON" is not "JSON to CSV".
@@ -68,8 +69,8 @@ def keeps_triggers(offered: str, descriptions: Sequence[str], known: Iterable[st
     sentences = (one for text in descriptions for one in _SENTENCE_END.split(text))
     return (
         0 < len(offered) <= MAX_DESCRIPTION
-        and all(is_in_order(wording.content_words(one), wording.content_words(offered)) for one in sentences)
-        and not wording.lost_detail(offered, descriptions, 1, known)
+        and all(is_in_order(wording.stems(one), wording.stems(offered)) for one in sentences)
+        and not wording.fault_of(offered, descriptions, known)
     )
 
 
@@ -81,6 +82,8 @@ def plan_merge(
     A skill that has scripts, or is named where we may not write, has to be the one that stays.
     `outside` has the texts of instruction files, by path.
     """
+    if len({layout.project_of(revision.tree, name) for name in names}) > 1:
+        raise RefusedError("they do not belong to one project")
     renames = {name: _referrers(revision, name, names, outside) for name in names}
     anchors = {name: anchor for name, (_, anchor) in renames.items() if anchor}
     if len(anchors) > 1:
@@ -92,17 +95,19 @@ def plan_merge(
     folder |= {
         path: File.of(updated(file.text), file.mode) for path, file in folder.items() if is_markdown(path)
     }
-    page = skill_page(keeper, updated(texts[0]))
-    for name, text in zip(absorbed, texts[1:], strict=True):
-        if _settings(text) != _settings(texts[0]):
+    sources = [skill_page(name, updated(text)) for name, text in zip([keeper, *absorbed], texts, strict=True)]
+    page = sources[0]
+    for name, source in zip(absorbed, sources[1:], strict=True):
+        if _settings(source.text) != _settings(page.text):
             raise RefusedError(f"{name} and {keeper} have different settings in their frontmatter")
-        page = united(page, skill_page(name, updated(text)), name)
-    description = _description(one_line(offered), [updated(description_of(text)) for text in texts])
+        page = united(page, source, name)
+    description = _description(one_line(offered), [description_of(source.text) for source in sources])
     edits = {path: file for name in absorbed for path, file in renames[name][0].items()}
     return SkillMerge(
         keeper,
         absorbed,
         skills.with_text(folder, with_description(page.text, description)),
+        sources,
         {path: File.of(updated(file.text), file.mode) for path, file in edits.items()},
     )
 
@@ -132,16 +137,15 @@ def commit_merge(transaction: Transaction, seen: Revision, merge: SkillMerge, me
     return transaction.commit({**changes, **merge.renames}, message)
 
 
-def whereabouts(revision: Revision, merge: SkillMerge, outcome: Outcome) -> list[Whereabouts]:
+def whereabouts(merge: SkillMerge, outcome: Outcome) -> list[Whereabouts]:
     """Find where each statement of the absorbed skills lives, once the joined text is tidied."""
     (page,) = outcome.pages.values()
     final = {gist(part): (part.line, part.text) for part in reversed(page.parts)}
     for one in outcome.removed:
         final.setdefault(claims(one.text), (one.now_line, one.now_text))
     found = []
-    for name in merge.absorbed:
-        text = _updated(revision, merge.keeper, merge.absorbed, revision.text(name))
-        for part in skill_page(name, text).statements:
+    for name, source in zip(merge.absorbed, merge.sources[1:], strict=True):
+        for part in source.statements:
             if gist(part) not in final:
                 raise RefusedError(f"a statement of {name} would be lost")
             found.append(Whereabouts(part.text, part.file, page.name, *final[gist(part)]))
@@ -190,7 +194,7 @@ def _all_files(revision: Revision, names: Sequence[str]) -> Folder:
     folder = revision.folder(names[0])
     for name in names[1:]:
         files = revision.folder(name)
-        for path in files.keys() - {main_file(files)}:
+        for path in files.keys() - {main_file(files), layout.PROJECT_FILE}:
             if folder.setdefault(path, files[path]) != files[path]:
                 raise RefusedError(f"they have different files at {path}")
     return folder
@@ -211,11 +215,18 @@ def _description(offered: str, descriptions: Sequence[str]) -> str:
     raise RefusedError("no description of a permitted length keeps all their triggers")
 
 
+def verifiable_description(merge: SkillMerge, offered: str) -> str:
+    """Return the model's description if code finds no loss in it. Only a verifier can clear it."""
+    offered, own = one_line(offered), [description_of(source.text) for source in merge.sources]
+    is_sound = not (wording.fault_of(offered, own) or wording.doubt_of(offered, own))
+    return offered if is_sound and 0 < len(offered) <= MAX_DESCRIPTION else _description(offered, own)
+
+
 def _certain(name: str, files: Iterable[str]) -> re.Pattern[str]:
     """Match what surely names the skill: a path into it, or its name beside the word "skill"."""
     word, paths = re.escape(name), "|".join(map(re.escape, files))
     return re.compile(
-        rf"(?:(?<=skills/)|(?<=[Ss]kill )(?={word}[^\w ])|(?<=[Ss]kill `)){word}{_AFTER}"
+        rf"(?:(?<=skills/)|(?<=\[skill: )|(?<=[Ss]kill )(?={word}[^\w ])|(?<=[Ss]kill `)){word}{_AFTER}"
         rf"|{_BEFORE}{word}(?=/(?:{paths})|[`*]{{0,2}} skill\b)"
     )
 

@@ -4,19 +4,31 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import Folder
 from skillforge.hosts.connections import read_record
 from skillforge.learn.consolidate.operations import RefusedError
-from skillforge.learn.consolidate.outcome import diff_pages, tidy
+from skillforge.learn.consolidate.outcome import Whereabouts, diff_pages, tidy
 from skillforge.learn.consolidate.tidy_run import Tidied, TidyRun, tidy_run
+from skillforge.learn.consolidate.verifying import NOT_NEEDED, UNTRUSTED, Passage, Rewrite, Verdict
 from skillforge.learn.curate.duplicates import agreed, duplicate_groups, exact_copies, judge_duplicates
-from skillforge.learn.curate.merging import anchored, commit_merge, plan_merge, skill_page, whereabouts
+from skillforge.learn.curate.merging import (
+    SkillMerge,
+    anchored,
+    commit_merge,
+    plan_merge,
+    skill_page,
+    verifiable_description,
+    whereabouts,
+    with_description,
+)
+from skillforge.learn.curate.organising import organised, suggest_layout
 from skillforge.learn.curate.sharpening import corrections, sharpened, suggest_sharpening, trouble_of
 from skillforge.learn.journal import NothingToDoError
 from skillforge.learn.resolver import ProseResolver
-from skillforge.library import skills
+from skillforge.library import gate, skills
 from skillforge.library.context import Context
 from skillforge.library.diffs import FileDiff, diff_folders
 from skillforge.library.history.timeline import is_learned
@@ -31,6 +43,14 @@ from skillforge.observe.stats import stats
 from skillforge.skill.layout import main_text
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
+
+
+class _Draft(NamedTuple):
+    """The text of a merged skill."""
+
+    text: str
+    removed: list[Whereabouts]
+    verdict: Verdict = NOT_NEEDED
 
 
 def curate(context: Context, dry_run: bool = False) -> Tidied:
@@ -128,24 +148,52 @@ def _merge(run: TidyRun, names: list[str], description: str | None = None) -> li
     """Merge skills into one, and return the absorbed names. `description` is the model's, if it was asked."""
     revision = run.context.revision()
     merge = plan_merge(revision, names, description or "", _instruction_texts(run.context))
-    keeper, page = merge.keeper, skill_page(merge.keeper, main_text(merge.folder))
-    outcome = tidy([page], run.model.operations(keeper, [page])[0] if description is not None else ())
-    final = outcome.pages[page.name]
-    merge = replace(merge, folder=skills.with_text(merge.folder, final.text))
-    removed = whereabouts(revision, merge, outcome)
-    subject = f"Merge {', '.join(merge.absorbed)} into {keeper}"
-    why = "\n".join(["They do the same job.", *(f"- {one}" for one in removed)])
-    build = partial(commit_merge, seen=revision, merge=merge, message=run.message(subject, why))
+    keeper = merge.keeper
+    draft = _joined(merge) if description is None else _organised(run, revision, merge, description)
+    merge = replace(merge, folder=skills.with_text(merge.folder, draft.text))
+    subject, is_doubtful = f"Merge {', '.join(merge.absorbed)} into {keeper}", draft.verdict.needs_a_person
+    why = (
+        "They seem to do the same job, but " + draft.verdict.reason if is_doubtful else "They do the same job"
+    )
+    why = "\n".join([f"{why}.", *(f"- {one}" for one in draft.removed)])
+    message = run.message(subject, why, verdict=draft.verdict)
+    build = partial(commit_merge, seen=revision, merge=merge, message=message)
     diffs = _diff(keeper, revision.folder(keeper), merge.folder)
     for name in merge.absorbed:
         diffs += _diff(name, revision.folder(name), {})
     diffs += diff_folders(
         {path: file for path in merge.renames if (file := revision.tree.file(path))}, merge.renames
     )
-    run.report.refused += outcome.refused
-    if run.make(subject, build, diffs, removed=removed) and not run.dry_run:
-        run.propose_doubts(outcome.doubts, outcome.pages, partial(_write_text, keeper, final.text))
+    run.make(subject, build, diffs, is_doubtful, draft.removed)
     return merge.absorbed
+
+
+def _joined(merge: SkillMerge) -> _Draft:
+    """Weave the skills together as they are written, less their exact repeats."""
+    outcome = tidy([skill_page(merge.keeper, main_text(merge.folder))])
+    (page,) = outcome.pages.values()
+    return _Draft(page.text, whereabouts(merge, outcome))
+
+
+def _organised(run: TidyRun, revision: Revision, merge: SkillMerge, description: str) -> _Draft:
+    """Have the model lay out the merged skill. If it cannot, the skills are joined as they are written."""
+    doubt = NOT_NEEDED if run.model.is_trusted else UNTRUSTED
+    try:
+        if answer := run.model.ask(partial(suggest_layout, pages=merge.sources)):
+            layout = organised(merge.sources, answer)
+            text = with_description(layout.page.text, verifiable_description(merge, description))
+            gate.check_write(revision, merge.keeper, skills.with_text(merge.folder, text))
+            before = tuple(Passage(source.name, source.text) for source in merge.sources)
+            rewrite = Rewrite(before, Passage(layout.page.name, text), layout.doubt)
+            verdict = run.model.verify([rewrite])[rewrite]
+            if verdict.word != "wrong":
+                return _Draft(text, layout.removed, verdict)
+            # It may have found that they do different jobs, which joining them would not cure.
+            doubt = Verdict("doubtful", f"a shorter text was refused: {verdict.reason}")
+            raise RefusedError(verdict.reason)
+    except SkillforgeError as error:
+        run.report.refused.append(f"Reorganise {merge.keeper}: {error.message.rstrip('.')}.")
+    return _joined(merge)._replace(verdict=doubt)
 
 
 def _instruction_texts(context: Context) -> dict[str, str]:
@@ -190,15 +238,13 @@ def _sharpen(run: TidyRun, revision: Revision, skill: SkillStats) -> None:
     if new != text:
         subject = f"Sharpen the {'description' if is_description else 'steps'} of {name}"
         old_page, new_page = skill_page(name, text), skill_page(name, new)
-        build = partial(_write_text, name, text, {new_page.name: new}, run.message(subject, trouble))
+        build = partial(_write_text, name, text, new, run.message(subject, trouble))
         diffs = diff_pages({old_page.name: old_page}, {new_page.name: new_page})
         run.make(subject, build, diffs, review=not is_description)
 
 
-def _write_text(
-    name: str, seen: str, texts: dict[str, str], message: Message, transaction: Transaction
-) -> None:
-    revision, (text,) = Revision.of(transaction), texts.values()
+def _write_text(name: str, seen: str, text: str, message: Message, transaction: Transaction) -> None:
+    revision = Revision.of(transaction)
     if revision.text(name) != seen or not _is_editable(revision, name):
         raise SkillforgeError(f"{name} changed meanwhile.")
     skills.write(transaction, name, skills.with_text(revision.folder(name), text), message)

@@ -16,6 +16,7 @@ from skillforge.observe.metrics import SkillStats
 from skillforge.skill.edit import replace_once
 from skillforge.skill.layout import split_header
 from skillforge.text.markdown import without_marker
+from skillforge.text.words import split_words, vocabulary
 
 _MOST = 3  # corrections shown, and steps rewritten
 
@@ -54,11 +55,12 @@ def suggest_sharpening(model: Model, text: str, trouble: str, corrections: Seque
 
 def sharpened(text: str, answer: Sharpening, said: Sequence[str], description: bool) -> tuple[str, list[str]]:
     """Apply a model's description, or else its steps. Return the text, and why any part was refused."""
-    known = set().union(*map(wording.literals, [text, *said]))
+    known = [text, *said]
     try:
         if description:
             offered = one_line(answer.description)
-            if offered and not keeps_triggers(offered, [description_of(text)], known):
+            keeps = keeps_triggers(offered, [description_of(text)], known)
+            if offered and (not keeps or _invents_a_name(offered, known)):
                 return text, ["the new description loses a trigger, or invents a detail"]
             return with_description(text, offered) if offered else text, []
     except SkillforgeError as error:
@@ -66,7 +68,7 @@ def sharpened(text: str, answer: Sharpening, said: Sequence[str], description: b
     start, refused = split_header(text)[1], []
     for rewrite in answer.rewrites[:_MOST]:
         old, new = without_marker(rewrite.old), one_line(without_marker(rewrite.new))
-        if fault := wording.lost_detail(new, [old], known=known):
+        if fault := wording.fault_of(new, [old], known):
             refused.append(fault)
             continue
         try:
@@ -74,3 +76,8 @@ def sharpened(text: str, answer: Sharpening, said: Sequence[str], description: b
         except SkillforgeError as error:
             refused.append(error.message.rstrip("."))
     return text, refused
+
+
+def _invents_a_name(offered: str, known: Sequence[str]) -> bool:
+    names = " ".join(word for word in split_words(offered) if word != word.lower())
+    return not vocabulary(names) <= vocabulary(" ".join(known))

@@ -1,8 +1,9 @@
 """Take a plan's lessons through every check, and into the library or the queue of proposals."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,12 +21,10 @@ from skillforge.learn.reflect.writing import MemoFullError, Writer, instruction_
 from skillforge.library.context import Context
 from skillforge.library.memos import MEMOS
 from skillforge.library.proposals import QueueFullError, submit, submit_instructions
-from skillforge.model import ModelError, find_model
+from skillforge.model import ModelError
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 from skillforge.transcripts.turn import Turn
-
-_CONDENSED_SHARE = 0.7  # of a memo's limit, so that the next entry does not need another call
 
 
 class Checked(NamedTuple):
@@ -91,23 +90,34 @@ class _Batch:
         """Write the lessons to a draft, so that only those that would apply cost further model calls."""
         draft = self.context.write(lambda draft: draft, dry_run=True)
         texts = {kind: draft.tree.text(memo.path) for kind, memo in MEMOS.items()}
-        kept, full = [], set()
+        kept, full = [], defaultdict[str, list[Checked]](list)
         for item, outcome in zip(items, self._write_each(draft, items), strict=True):
             with self._dropping(item.lesson):
                 if isinstance(outcome, MemoFullError):
-                    full.add(item.lesson.kind)
+                    full[item.lesson.kind].append(item)
                 elif isinstance(outcome, SkillforgeError):
                     raise outcome
                 kept.append(self._reviewed(item, scout) if scout and item.lesson.kind == "skill" else item)
-        for kind in sorted(full):
-            if (limit := MEMOS[kind].limit) and (model := find_model(self.context)):
-                try:
-                    self.writer.condensations[kind] = condense(
-                        model, texts[kind], int(limit * _CONDENSED_SHARE)
-                    )
-                except ModelError:
-                    self.put_off |= {item.evidence.turn.id for item in kept if item.lesson.kind == kind}
+        for kind, arriving in sorted(full.items()):
+            kept = [item for item in kept if item not in arriving] + self._make_room(texts[kind], arriving)
         return kept
+
+    def _make_room(self, text: str, items: list[Checked]) -> list[Checked]:
+        """Condense the memo that has no room for these lessons. If that is in doubt, they wait with it."""
+        kind = items[0].lesson.kind
+        try:
+            condensation = condense(self.context, MEMOS[kind], text, [item.lesson.text for item in items])
+        except ModelError:
+            self.put_off |= {item.evidence.turn.id for item in items}
+            return items
+        self.writer.condensations[kind] = condensation
+        if not condensation.verdict.needs_a_person:
+            return items
+        doubt = f"Other entries were joined to make room, and {condensation.verdict.reason}."
+        return [
+            Checked(replace(lesson, doubt=f"{lesson.doubt} {doubt}".strip()), evidence)
+            for lesson, evidence in items
+        ]
 
     def mark_doubts(self, items: Sequence[Checked]) -> list[Checked]:
         """Mark the lessons that need a person. A new skill is also compared with those before it."""

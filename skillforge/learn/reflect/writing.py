@@ -173,7 +173,8 @@ class Writer:
             return len(_place_note(tree, lesson, project).texts(tree).get(memo.path, ""))
 
         if memo.limit and size(transaction.tree) > max(memo.limit, len(before)):
-            if condensation := self.condensations.get(lesson.kind):
+            condensation = self.condensations.get(lesson.kind, Condensation({}))
+            if self._is_proposal(lesson) or not condensation.verdict.needs_a_person:
                 before = condensation.apply(before)
             if size(transaction.tree.with_changes({memo.path: File.of(before)})) > memo.limit:
                 raise MemoFullError(
@@ -181,7 +182,8 @@ class Writer:
                 )
             why = f"It had no room for a new entry in its {memo.limit:,} characters."
             message = replace(self.signature, subject=f"Condense {memo.path}", op="consolidate", why=why)
-            transaction.commit({memo.path: File.of(before)}, message)
+            trailers = message.trailers | {"Verified": condensation.verdict.word}
+            transaction.commit({memo.path: File.of(before)}, replace(message, trailers=trailers))
         placement = _place_note(transaction.tree, lesson, project)
         if placement.new.text and not (transaction.tree.entry(memo.path) or self._is_proposal(lesson)):
             start_file(transaction, memo.path, "reflection")

@@ -122,7 +122,7 @@ def test_a_saboteur_behind_the_model_loses_nothing(forge, tmp_path, model, seed)
     before = no_loss.workspace(chance)
     model.queue(lambda request: no_loss.saboteur(request.user, chance))
     forge("consolidate", write_files(tmp_path / "project", before))
-    assert len(model.requests) == 1 and no_loss.harm(before, texts(tmp_path / "project")) == (0, 0)
+    assert model.requests and no_loss.harm(before, texts(tmp_path / "project")) == (0, 0)
 
 
 def test_a_failing_model_stops_only_its_own_part_and_is_asked_again(forge, folder, model):

@@ -9,6 +9,7 @@ from skillforge.learn.consolidate.operations import Contradiction, Merge, Move
 from skillforge.learn.consolidate.outcome import as_approved, tidy
 from skillforge.learn.consolidate.places import workspace_places
 from skillforge.learn.consolidate.statements import read_page
+from skillforge.learn.consolidate.verifying import Verdict
 
 NOTE, NEXT_NOTE = "memory/2026-03-01.md", "memory/2026-03-02.md"
 
@@ -19,11 +20,13 @@ def pages_of(files):
     return [read_page(name, text, places[name]) for name, text in files.items()]
 
 
-def tidied(files, operation=None):
-    """`operation` is made from the statements' identities, in order."""
+def tidied(files, operation=None, verdict="unanswered"):
+    """`operation` is made from the statements' identities, in order. `verdict` is the verifier's."""
     pages = pages_of(files)
     statements = [part.identity for page in pages for part in page.statements]
-    outcome = tidy(pages, [operation(statements)] if operation else [])
+    operations = [operation(statements)] if operation else []
+    verdicts = dict.fromkeys(tidy(pages, operations).in_question, Verdict(verdict))
+    outcome = tidy(pages, operations, verdicts=verdicts)
     texts = {name: page.text for name, page in outcome.pages.items()}
     return texts["AGENTS.md"] if isinstance(files, str) else texts, outcome
 
@@ -147,9 +150,36 @@ def test_what_may_change_the_meaning_waits_for_a_person(text, operation, approve
     assert [as_approved(outcome.pages, doubt)["AGENTS.md"].text for doubt in outcome.doubts] == [approved]
 
 
-def test_a_rule_moves_under_a_heading_that_it_names():
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ("- Indent all code with tabs. [project: a]\n- Use tabs to indent. [project: b]\n", "one project"),
+        ("- Indent with tabs.\n- Use tabs to indent. [project: b]\n", "one project"),
+        ("- Indent with tabs.\n- Use 2 tabs.\n", "loses '2'"),
+        ("- Indent with tabs.\n- Do not use tabs.\n", "loses a negation"),
+        ("- Indent with tabs.\n\n## Never\n\n- Use tabs.\n", "loses a negation"),
+        ({"AGENTS.md": "- Indent with tabs.\n", "CLAUDE.md": "- Use tabs.\n"}, "would not find it"),
+        ({"IDENTITY.md": "- Indent with tabs.\n", "USER.md": "- Use tabs.\n"}, "different people"),
+        ({NOTE: "- Switched to tabs.\n", NEXT_NOTE: "- Moved to tabs.\n"}, "its day"),
+    ],
+)
+def test_a_verifier_that_agrees_cannot_overrule_the_accounting(files, reason):
+    same, outcome = tidied(files, lambda s: Merge(tuple(s), "Indent with tabs."), "follows")
+    assert same == files and reason in outcome.refused[0]
+
+
+def test_a_merge_takes_the_first_listed_place_that_all_its_readers_load():
+    files = {
+        "SOUL.md": "## Voice\n\n- Keep replies short.\n",
+        "AGENTS.md": "## Chat\n\n- Short replies are best.\n",
+    }
+    texts, _ = tidied(files, lambda s: Merge(tuple(s), "Keep replies short."), "follows")
+    assert texts == {"SOUL.md": "", "AGENTS.md": "## Chat\n\n- Keep replies short.\n"}
+
+
+def test_a_verified_move_puts_a_rule_with_the_others_of_its_heading():
     text = "# A\n\n## Testing\n\n* Test first.\n\nNever:\n\n- Skip CI.\n\n## Misc\n\n- Keep tests fast.\n"
-    moved, outcome = tidied(text, lambda s: Move(s[-1], "AGENTS.md", "testing"))
+    moved, outcome = tidied(text, lambda s: Move(s[-1], "AGENTS.md", "testing"), "follows")
     assert moved == "# A\n\n## Testing\n\n* Test first.\n* Keep tests fast.\n\nNever:\n\n- Skip CI.\n"
     assert outcome.removed[0].now_line == 6
 
@@ -168,8 +198,15 @@ def test_unrelated_rules_are_no_contradiction():
 
 def test_a_private_note_is_not_made_public_unasked():
     files = {"MEMORY.md": "- The salary review is in May.\n", "AGENTS.md": "# Rules\n"}
-    texts, outcome = tidied(files, lambda s: Move(s[0], "AGENTS.md", "Salary"))
+    texts, outcome = tidied(files, lambda s: Move(s[0], "AGENTS.md", "Salary"), "follows")
     assert texts == files and "more readers" in outcome.doubts[0].why
+
+
+def test_a_private_repeat_goes_unasked_only_if_the_public_words_stay():
+    files = {"AGENTS.md": "- Avoid meetings on Monday.\n", "MEMORY.md": "- No meetings on Monday, please.\n"}
+    for wording, left in (("Avoid meetings on Monday.", ""), ("No Monday meetings.", files["MEMORY.md"])):
+        texts, _ = tidied(files, lambda s, wording=wording: Merge(tuple(s), wording), "follows")
+        assert texts == files | {"MEMORY.md": left}
 
 
 def test_a_saboteur_loses_nothing():

@@ -4,9 +4,13 @@ import pytest
 
 from skillforge import Library
 from skillforge.core.state import open_state
+from skillforge.learn.consolidate.operations import RefusedError
+from skillforge.learn.curate.merging import skill_page
+from skillforge.learn.curate.organising import organised
 from skillforge.library import usage
 from tests.support.library import replace_in, skill_text, write_files
 from tests.support.model import ScriptedModel
+from tests.support.tidying import judging
 from tests.support.transcripts import START, Exchange, Shell, claude, write_lines
 
 STEPS = "1. Collect the merged pull requests.\n2. Group them by team.\n3. Post the summary in the channel.\n"
@@ -123,6 +127,82 @@ def test_skills_whose_files_or_settings_clash_are_not_merged(twins, model, files
     learn(twins, {}, {f"skills/briefings/{path}": text for path, text in files.items()})
     model.queue(VERDICT)
     assert reason in twins("curate").words and len(twins.skills()) == 2
+
+
+def section(heading, *covers, numbered=False):
+    """An item is its statements' numbers, and perhaps a text after them."""
+    items = [
+        {
+            "covers": [n for n in one if isinstance(n, int)],
+            "text": "".join(n for n in one if isinstance(n, str)),
+        }
+        for one in covers
+    ]
+    return {"heading": heading, "numbered": numbered, "items": items}
+
+
+# The statements of `briefings` are 1 to 4, and those of `digest` are 5 to 8.
+PROCEDURE = section("Steps", (1, 5), (2,), (3, 6, "Group the pull requests by team."), (4, 7), numbered=True)
+PRIVACY = section("Privacy", (8,))
+ORGANISED = (
+    BRIEFINGS.replace("Group them", "Group the pull requests") + "\n## Privacy\n\n- Never name customers.\n"
+)
+
+
+@pytest.mark.parametrize("verdict", ["follows", "doubtful", "wrong"])
+def test_two_skills_are_laid_out_as_one_as_far_as_the_verifier_agrees(twins, model, verdict):
+    description = "Use when asked for briefings or a digest."
+    model.queue(VERDICT | {"description": description}, {"sections": [PROCEDURE, PRIVACY]}, judging(verdict))
+    library = Library()
+    (change,) = library.curate().changes
+    assert change.waits is (verdict != "follows") and "name: digest" in model.requests[2].user
+    if change.waits:
+        assert len(twins.skills()) == 2
+        library.approve(change.proposal)
+    else:
+        assert dict(twins.trailers())["Verified"] == "follows"
+    text = twins.text("briefings")
+    assert (text == skill_text("briefings", ORGANISED, description)) is (verdict != "wrong")
+    assert len(change.removed) >= 4
+    assert all(one.now_text in text.splitlines()[one.now_line - 1] for one in change.removed)
+
+
+@pytest.mark.parametrize(
+    ("sections", "reason"),
+    [
+        ([PROCEDURE], "leaves out"),
+        ([PROCEDURE, section("Privacy", (8, "Name customers."))], "loses a negation"),
+        ([PROCEDURE, section("Privacy", (8,), ("Email the team.",))], "none of them has"),
+        ([PROCEDURE | {"items": PROCEDURE["items"][::-1]}, PRIVACY], "before an earlier step"),
+        ([PROCEDURE | {"heading": "What to avoid"}, PRIVACY], "reverses a statement"),
+        ([PROCEDURE, PRIVACY | {"heading": "Run `rm -rf`"}], "headings add"),
+    ],
+)
+def test_a_layout_that_code_cannot_account_for_is_refused(sections, reason):
+    pages = [skill_page("briefings", BRIEFINGS), skill_page("digest", DIGEST)]
+    with pytest.raises(RefusedError, match=reason):
+        organised(pages, {"sections": sections})
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_layout_keeps_code_line_for_line_and_each_projects_tag(newline):
+    ours = "# A\n\n- Use tabs. [project: a]\n- Build it:\n  ```sh\n  make\n  ```\n".replace("\n", newline)
+    pages = [skill_page("a", ours), skill_page("b", "# B\n\nCompile it with make.\n\nUse tabs.\n")]
+    steps = section("Steps", (3, 2, "Build it."), (1, "Indent with tabs."), (4,), numbered=True)
+    body = "1. Build it:\n   ```sh\n   make\n   ```\n2. Indent with tabs. [project: a]\n\nUse tabs.\n"
+    text = organised(pages, {"sections": [steps]}).page.text
+    assert text == f"# A\n\n## Steps\n\n{body}".replace("\n", newline)
+    with pytest.raises(RefusedError, match="one project"):
+        organised(pages, {"sections": [section("", (2, 3), (1, 4))]})
+
+
+def test_only_skills_of_one_project_merge_and_a_projects_rule_follows_its_skill(forge):
+    rule = "- List the oldest change first. [skill: summary] [project: example.com/a]\n"
+    files = {f"skills/{name}/.skillforge-project": f"example.com/{name}\n" for name in "ab"}
+    learn(forge, dict.fromkeys(["a", "b", "digest", "summary"], DIGEST), files | {"memory/RULES.md": rule})
+    forge("curate")
+    assert sorted(path.name for path in forge.worktree.glob("skills/*")) == ["a", "b", "digest"]
+    assert (forge.worktree / "memory/RULES.md").read_text() == rule.replace("summary", "digest")
 
 
 def test_steps_that_disagree_are_kept_apart(forge, model):

@@ -13,6 +13,7 @@ from skillforge.model.tokens import estimate_tokens
 from tests.support.library import skill_text, write_files
 from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel, fenced
 from tests.support.reflection import CORRECTION, FACT, FISCAL, RULE, create, note, transcript, update
+from tests.support.tidying import judging
 from tests.support.transcripts import START, Exchange, Shell, neutral
 
 WORK = Exchange("Write the notes.", skill="notes")
@@ -204,7 +205,7 @@ def test_full_notes_are_condensed_and_never_cut(stocked, model, log, is_faithful
     write_files(stocked.worktree, {"memory/STRATEGIES.md": text})
     services = "0, 1, 2, 3" if is_faithful else "0, 1"
     joined = {"covers": [1, 2, 3, 4], "text": old[0].replace("0", services)}
-    model.queue(note(RULE, kind="strategies"), json.dumps({"entries": [joined]}))
+    model.queue(note(RULE, kind="strategies"), json.dumps({"entries": [joined]}), judging("follows"))
 
     said = stocked("reflect", log).words
 
