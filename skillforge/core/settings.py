@@ -181,8 +181,12 @@ class Schedule(Table):
         ("scheduled", "on-demand"),
     )
     preset = Setting("balanced", "How often the passes run.", tuple(PRESETS))
-    min_turns = Setting(4, "The fewest new turns for which `run` calls the model.", minimum=1)
-    force_days = Setting(7, "After this many days, `run` reflects even if no turn scored.", minimum=1)
+    min_turns = Setting(4, "The fewest new turns for which `run` calls the model at once.", minimum=1)
+    force_days = Setting(
+        7,
+        "With reflect.listen at `scored`: the days after which `run` reflects even if no turn scored.",
+        minimum=1,
+    )
     max_agents = Setting(5, "The most agents that one cycle calls the model for.", minimum=1)
 
 

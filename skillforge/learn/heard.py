@@ -47,6 +47,7 @@ class Pick(NamedTuple):
 
     message: int  # its place in `Turn.said`
     skill: str = ""  # the one that it is about
+    procedure: bool = False  # whether it asks for the way that something was done to be remembered
 
 
 class Stage(StrEnum):
@@ -85,6 +86,11 @@ class Hearings:
             for turn in turns
             for (picks,) in self._db.execute(query, (self._agent, turn.id, len(turn.said)))
         }
+
+    def left_for_later(self, unread: Iterable[Turn]) -> set[str]:
+        """Return those of the unread turns that a run refused a lesson of, and so left unread on purpose."""
+        rows = self._db.execute("SELECT turn FROM unkept WHERE agent = ?", (self._agent,))
+        return {turn for (turn,) in rows} & {turn.id for turn in unread}
 
     def record(self, turns: Sequence[Turn], picks: Mapping[str, Sequence[Pick]]) -> None:
         rows = [(self._agent, turn.id, len(turn.said), json.dumps(picks.get(turn.id, []))) for turn in turns]

@@ -8,6 +8,7 @@ from skillforge.core import settings
 from skillforge.core.config import Config, set_value
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.settings import Settings, Value
+from skillforge.learn.checkup import check_verifier
 from skillforge.learn.journal import Journal
 from skillforge.library.context import Context
 from skillforge.model import Budget, Model
@@ -51,6 +52,9 @@ def init(context: Context, model: ModelOffer | None, this_agent: bool) -> str:
         if not model.current:
             _save(context, model, context.agent if this_agent or _has_own_model(context) else None)
         Journal(context).clear_failures()
+        verifier = check_verifier(context)
+        tell = context.remark if verifier.level == "ok" else context.notify
+        tell(f"{verifier.text.rstrip('.')}. {verifier.fix}".strip())
     return str(context.home.worktree(context.agent))
 
 

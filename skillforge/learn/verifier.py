@@ -6,6 +6,7 @@ from skillforge.core.state import open_state
 from skillforge.library.context import Context
 from skillforge.model import Budget, Model
 
+DISTRUST_HINT = "Set model.verifier to a stronger model, or model.trust_verifier to true."
 _SCHEMA = "CREATE TABLE IF NOT EXISTS verifiers (model TEXT PRIMARY KEY, passed INTEGER);"
 
 
@@ -16,11 +17,18 @@ class Verifier(NamedTuple):
 
 def find_verifier(context: Context) -> Verifier | None:
     """Return the verifier, or None when no model is set. It is trusted until it fails the built-in cases."""
-    settings = context.settings
-    if not settings.has_model:
-        return None
-    is_trusted = settings.model.trust_verifier or has_passed(context) is not False
-    return Verifier(Model(settings, Budget.of(context), as_verifier=True), is_trusted)
+    return require_verifier(context) if context.settings.has_model else None
+
+
+def require_verifier(context: Context) -> Verifier:
+    return Verifier(Model(context.settings, Budget.of(context), as_verifier=True), not distrust(context))
+
+
+def distrust(context: Context) -> str:
+    """Say that the verifier failed and so can only make proposals, if that is so."""
+    if context.settings.model.trust_verifier or has_passed(context) is not False:
+        return ""
+    return "The verifier failed its built-in cases, so every lesson waits as a proposal."
 
 
 def has_passed(context: Context) -> bool | None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Shape = TypeVar("Shape", bound="BaseModel")
 
+_SMALLEST_ROOM = 1500  # tokens; with less, a call may as well wait for tomorrow
+
 
 class Model:
     """Every failure of a call is a `ModelError`. Nothing is retried, and no other model stands in."""
@@ -45,6 +47,12 @@ class Model:
         """Return the tokens that a user prompt may have, to fit both the context and a day's budget."""
         fixed = self._read_tokens(self._question(system, "", shape)) + self._answer_tokens
         return max(0, min(self.context_tokens, self.budget.token_cap) - fixed)
+
+    def room_today(self, system: str, shape: "type[BaseModel]") -> int:
+        """Return the room, but less of it when little of today's budget is left."""
+        room, spent = self.room(system, shape), self.budget.spending()
+        short = min(self.context_tokens, spent.token_cap) - (spent.token_cap - spent.tokens)
+        return room - short if 0 < short <= room - _SMALLEST_ROOM else room
 
     def ask(self, system: str, user: str, shape: type[Shape]) -> Shape:
         from pydantic import ValidationError

@@ -63,6 +63,10 @@ class Ledger:
         """The turns not yet reflected on that score at least this, oldest first."""
         return list(self._select("NOT reflected AND score >= ?", threshold))
 
+    def all(self) -> list[Turn]:
+        """Every turn whose text is still kept, oldest first."""
+        return list(self._select("1"))
+
     def count_unreflected(self, threshold: float) -> int:
         query = "SELECT count(*) FROM turns JOIN turn_bodies USING (agent, id) WHERE agent = ?"
         rows = self.db.execute(f"{query} AND NOT reflected AND score >= ?", (self.agent, threshold))

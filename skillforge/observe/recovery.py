@@ -1,6 +1,7 @@
 """Whether an error was overcome: a later call that had the same aim succeeded."""
 
 import re
+from collections.abc import Iterator
 
 from skillforge.transcripts.calls import only_looks, paths, steps
 from skillforge.transcripts.turn import Call, Turn, is_typed
@@ -40,15 +41,19 @@ def _aims(call: Call) -> set[str]:
     return aims
 
 
-def recovered(turn: Turn) -> bool:
-    """Whether a failed call's aim was later achieved. Waiting out a transient error teaches nothing."""
-    missed: set[str] = set()
+def mended(turn: Turn) -> Iterator[tuple[Call, Call]]:
+    """Yield each last failure at an aim with the call that achieved it. Transient errors teach nothing."""
+    missed: dict[str, Call] = {}
     for call in turn.calls:
         if call.outcome in ("real", "setup"):
-            missed |= _aims(call)
-        elif missed and call.ok and missed & _aims(call):
-            return True
-    return False
+            missed |= dict.fromkeys(_aims(call), call)
+        elif missed and call.ok and (met := sorted(missed.keys() & _aims(call))):
+            yield missed[met[0]], call
+            missed = {aim: failure for aim, failure in missed.items() if failure is not missed[met[0]]}
+
+
+def recovered(turn: Turn) -> bool:
+    return any(mended(turn))
 
 
 def final_error(turn: Turn) -> Call | None:

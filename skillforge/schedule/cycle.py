@@ -1,7 +1,7 @@
 """One cycle for every agent: observe, then whichever passes are due."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -16,9 +16,10 @@ from skillforge.core.text import count
 from skillforge.learn.journal import REFLECT, Journal, NothingToDoError
 from skillforge.learn.memory import memory_lock
 from skillforge.learn.runs import draft_revision, ledger_for, observe_into
+from skillforge.learn.verifier import has_passed
 from skillforge.library.context import Context
 from skillforge.library.proposals import Queue, expire
-from skillforge.model import BudgetError
+from skillforge.model import BudgetError, ModelError
 from skillforge.observe.watch import observe
 from skillforge.schedule.due import HOUR, Decision, cycle_hours, decide_reflection, why_not_due
 from skillforge.store.remote import Seen
@@ -28,11 +29,13 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate import run as consolidation
     from skillforge.learn.curate import run as curation
     from skillforge.learn.reflect import run as reflection
+    from skillforge.learn.reflect import verifier_cases
     from skillforge.library.sync import exchange
 else:
     consolidation = LazyModule("skillforge.learn.consolidate.run")
     curation = LazyModule("skillforge.learn.curate.run")
     reflection = LazyModule("skillforge.learn.reflect.run")
+    verifier_cases = LazyModule("skillforge.learn.reflect.verifier_cases")
     exchange = LazyModule("skillforge.library.sync.exchange")
 
 _CROWDED = "other agents have waited longer"
@@ -237,6 +240,10 @@ def _observe(context: Context) -> str:
 
 
 def _reflect(context: Context, force: bool) -> str:
+    if has_passed(context) is None and not context.settings.model.trust_verifier:
+        # The model was set by hand, or by a release that had no verifier, and nobody watches this run.
+        with suppress(ModelError):
+            verifier_cases.try_verifier(context)
     report = reflection.reflect(context, force=force, scheduled=True)
     if report.skipped:
         raise NothingToDoError(report.skipped)

@@ -31,7 +31,6 @@ def cooldown(config: Config) -> float:
 
 
 def decide_reflection(config: Config, record: Record, ledger: Ledger, now: float) -> Decision:
-    threshold, days = config.signals.threshold, config.schedule.force_days
     new = ledger.count_unreflected(0)
     if not new:
         return Decision("nothing is new")
@@ -39,6 +38,18 @@ def decide_reflection(config: Config, record: Record, ledger: Ledger, now: float
         record.tried, cooldown(config), now, "cooling down"
     ):
         return Decision(reason)
+    if config.reflect.listen == "scored":
+        return _decide_by_scores(config, record, ledger, now, new)
+    if new >= config.schedule.min_turns:
+        return Decision()
+    oldest = min(row["read_at"] for turn in ledger.unreflected() if (row := ledger.find(turn)))
+    # A turn may be a cycle old when it is read, and the next chance is a cycle away.
+    wait = DAY - 2 * cycle_hours(config) * HOUR
+    return Decision(_until(oldest, wait, now, f"only {count(new, 'new turn')}, so the model waits"))
+
+
+def _decide_by_scores(config: Config, record: Record, ledger: Ledger, now: float, new: int) -> Decision:
+    threshold, days = config.signals.threshold, config.schedule.force_days
     if new < config.schedule.min_turns:
         turns = ledger.unreflected()
         read_at = [row["read_at"] for turn in turns if turn.score >= threshold and (row := ledger.find(turn))]

@@ -2,6 +2,7 @@
 
 from skillforge.core.text import count
 from skillforge.learn.journal import Journal
+from skillforge.learn.verifier import DISTRUST_HINT, distrust
 from skillforge.library.context import Context, Note
 from skillforge.model import Budget
 from skillforge.schedule.due import local_time
@@ -14,6 +15,7 @@ def status_notes(context: Context) -> list[Note]:
     if context.settings.has_model:
         (made, most), spent = journal.daily_runs(), Budget.of(context).spending()
         notes.append(Note("today", f"{spent}; {made} of {count(most, 'reflection')}"))
+        notes += [Note("verifier", text, DISTRUST_HINT)] if (text := distrust(context)) else []
     for name, record in journal.records().items():
         facts = [f"last succeeded {local_time(record.succeeded)}"] if record.succeeded else []
         if record.failures:

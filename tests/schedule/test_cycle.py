@@ -33,7 +33,7 @@ def test_a_cycle_observes_and_learns(stocked, world):
     assert rule in (stocked.worktree / "memory/MEMORY.md").read_text()
     assert "nothing is new" in stocked("run").words
     status = stocked("status").words
-    assert "of 200,000 tokens in 1 call; 1 of 12 reflections" in status
+    assert "of 200,000 tokens in 9 calls; 1 of 12 reflections" in status
     assert "reflect last succeeded" in status and "nothing is new" in status
 
 
@@ -46,7 +46,17 @@ def test_the_first_cycle_makes_the_library_and_a_dry_run_does_not(forge):
     assert forge.worktree.exists()
 
 
-def test_under_four_turns_the_quiet_are_read_and_one_that_scored_waits_a_week(world):
+def test_a_few_quiet_turns_wait_less_than_a_day_and_are_then_heard(world):
+    world.talk("default", *QUIET[:2])
+    assert "only 2 new turns, so the model waits until" in world.reflection("default").detail
+    assert world.reflection("default", after=18 * HOUR).outcome == "skipped"
+    assert world.unread("default") == [*QUIET[:2]] and not world.server.heard
+    assert world.reflection("default", after=2 * HOUR).outcome == "done"
+    assert QUIET[1] in world.server.heard[0].user and not world.unread("default")
+
+
+def test_with_listening_off_the_quiet_are_read_and_one_that_scored_waits_a_week(world):
+    world.library.config_set("reflect.listen", "scored")
     rule = world.rule()
     world.talk("default", *QUIET[:2], rule)
     assert world.reflection("default").detail == "only 3 new turns, and 1 scoring turn will wait"

@@ -7,16 +7,24 @@
 
 A reply is a dict or list (answered as JSON), a text (answered as it is), a `Reply`, or a function
 from the `Request` to one of these. Queued replies are used once each; then `always` answers.
+The listener's and the verifier's calls are apart from those: `listens` and `verifies` answer them.
 """
 
 import json
+import re
 import threading
+import tomllib
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
 
 from skillforge.core.config import set_value
+from skillforge.learn.prompts import prompt
+
+LISTENER, VERIFIER = (prompt(f"reflect/{name}").partition("\n")[0] for name in ("listen", "verify"))
+CASES = tomllib.loads(files("skillforge.learn.reflect").joinpath("verifier_cases.toml").read_text())["cases"]
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,28 @@ def fenced(answer):
     return Reply(f"Here it is:\n\n```json\n{json.dumps(answer, indent=2)}\n```\n")
 
 
+def picking(*words, **more):
+    """A listener that picks the messages that have any of these words."""
+
+    def answer(request):
+        messages = re.findall(r"(?m)^(\d+)\. USER: (.*)", request.user)
+        return {
+            "picks": [{"message": int(n), **more} for n, text in messages if any(w in text for w in words)]
+        }
+
+    return answer
+
+
+def verdict(word, reason="As scripted.", **more):
+    return {"reason": reason, "verdict": word, **more}
+
+
+def sound_verifier(request):
+    """It is right about the built-in cases, and finds that any other lesson follows."""
+    is_wrong = any(case["question"] in request.user for case in CASES if not case["follows"])
+    return verdict("wrong" if is_wrong else "follows")
+
+
 # Each ends in a ModelError. The first two last until `model.timeout`, so set that low.
 BAD_ANSWERS = {
     "timeout": Reply("{}", delay=3600),
@@ -92,12 +122,13 @@ BAD_ANSWERS = {
 
 
 class ScriptedModel:
-    """`requests` records each POST. `pages` maps a path to what a GET of it answers."""
+    """`heard`, `verified` and `requests` record each POST. `pages` has what a GET of each path answers."""
 
     def __init__(self, *replies, always=None, name="scripted"):
         self.name = name
         self.always = always
-        self.requests = []
+        self.listens, self.verifies = picking(), sound_verifier
+        self.requests, self.heard, self.verified = [], [], []
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]}}
         self._replies = deque(replies)
         self._stopped = threading.Event()
@@ -124,12 +155,21 @@ class ScriptedModel:
         set_value(home, "model.name", self.name, agent)
         set_value(home, "model.timeout", timeout, agent)
 
-    def _answer(self, request):
+    def _next_reply(self, request):
+        if LISTENER in request.system:
+            self.heard.append(request)
+            return self.listens
+        if VERIFIER in request.system:
+            self.verified.append(request)
+            return self.verifies
         self.requests.append(request)
         try:
-            reply = self._replies.popleft()
+            return self._replies.popleft()
         except IndexError:
-            reply = http_error(500, "The script has no reply left.") if self.always is None else self.always
+            return http_error(500, "The script has no reply left.") if self.always is None else self.always
+
+    def _answer(self, request):
+        reply = self._next_reply(request)
         if callable(reply):
             reply = reply(request)
         if isinstance(reply, Reply):

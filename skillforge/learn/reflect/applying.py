@@ -1,23 +1,28 @@
 """Take a plan's lessons through every check, and into the library or the queue of proposals."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.redact import redact
+from skillforge.core.text import one_line
+from skillforge.learn.heard import Stage, Unkept
 from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.cap import keep_to_cap
 from skillforge.learn.reflect.catalogue import host_skills
-from skillforge.learn.reflect.checks import candidates, check_reflected, with_doubt
+from skillforge.learn.reflect.checks import candidates, check_reflected, judged
 from skillforge.learn.reflect.condense import condense
-from skillforge.learn.reflect.evidence import Evidence
-from skillforge.learn.reflect.plan import Lesson, as_plan
-from skillforge.learn.reflect.report import Reflection
-from skillforge.learn.reflect.scout import Scout
+from skillforge.learn.reflect.evidence import Evidence, find_evidence
+from skillforge.learn.reflect.history import NO_MODEL
+from skillforge.learn.reflect.plan import Draft, Lesson, MalformedError, as_plan
+from skillforge.learn.reflect.report import Dropped, Reflection
+from skillforge.learn.reflect.scripts import with_scripts
+from skillforge.learn.reflect.verify import UNANSWERED, JudgedWrongError, unanswered
 from skillforge.learn.reflect.writing import MemoFullError, Writer, instruction_file
+from skillforge.learn.runs import draft_revision
 from skillforge.library.context import Context
 from skillforge.library.memos import MEMOS
 from skillforge.library.proposals import QueueFullError, submit, submit_instructions
@@ -25,6 +30,21 @@ from skillforge.model import ModelError
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 from skillforge.transcripts.turn import Turn
+
+_MOST_FAILURES = 2  # of the verifier, in a row; each may have waited for the whole timeout
+# When a plan puts one lesson in several places, the first of these has it.
+_PLACES = ("rewording", "rule", "skill", "instructions", *MEMOS)
+
+Redraft = Callable[[Sequence[Dropped]], Draft]
+
+
+class Reading(NamedTuple):
+    """The turns behind a plan. The fields are those of `Candidate`."""
+
+    turns: Sequence[Turn]
+    around: Sequence[Turn]
+    teaching: Collection[str] = ()
+    spent: Collection[str] = ()
 
 
 class Checked(NamedTuple):
@@ -34,38 +54,64 @@ class Checked(NamedTuple):
     evidence: Evidence
 
 
-def apply_lessons(
+class Refused(NamedTuple):
+    dropped: Dropped
+    lesson: Lesson | None = None
+    error: SkillforgeError | None = None  # this and `lesson` are None for an item that could not be read
+
+    @property
+    def is_for_its_form(self) -> bool:
+        return self.error is None or isinstance(self.error, MalformedError)
+
+
+class Applying(NamedTuple):
+    """What came of a plan, beyond its report."""
+
+    unkept: list[Unkept]
+    quoted: list[Evidence]  # by any of its lessons, kept or not
+
+
+def apply_plan(
     context: Context,
-    lessons: Sequence[Lesson],
-    turns: Sequence[Turn],
+    draft: Draft,
+    reading: Reading,
     report: Reflection,
     dry_run: bool,
-    scout: Scout | None = None,
-    spent: Collection[str] = (),
-) -> None:
-    """Commit, propose or drop each lesson, and say which in the report. The `scout` reviews new skills."""
+    redraft: Redraft | None = None,
+) -> Applying:
+    """Commit, propose or drop each lesson, and say which in the report."""
     settings = context.settings
-    trailers = {"Run": report.run, "Evidence": "", "Model": report.model or "none (a saved plan)"}
+    trailers = {"Run": report.run, "Evidence": "", "Model": report.model or NO_MODEL}
     writer = Writer(
         Message("", "reflect", actor="reflection", trailers=trailers),
         settings.reflect.quote_evidence,
         settings.autonomy == "review",
-        host_skills(turns, context.home.root),
+        host_skills(reading.turns, context.home.root),
     )
-    batch = _Batch(context, candidates(context, turns, spent), writer, report, dry_run)
-    checked = batch.check(lessons)
-    instructions = [item for item in checked if item.lesson.kind == "instructions"]
-    others = batch.rehearse([item for item in checked if item not in instructions], scout)
+    batch = _Batch(context, partial(candidates(context), **reading._asdict()), writer, report, dry_run)
+    checked = batch.rehearse(batch.check(draft))
+    if redraft:
+        checked = batch.mend(checked, redraft)
     if context.store.exists() and not dry_run:
         context.store.check_writable(context.agent)
-    instructions, others = batch.mark_doubts(instructions), batch.mark_doubts(others)
-    waiting = [item for item in others if writer.for_review or item.lesson.doubt]
+    checked = batch.make_room(batch.judge(checked))
+    waiting = [one for one in checked if writer.for_review or one.lesson.doubt or _is_instruction(one)]
     # Proposals come first: if we die between the two, history must not yet show their turns as used.
-    kept = batch.propose(instructions + waiting)
-    kept += batch.commit([item for item in others if item not in waiting])
+    kept = batch.propose(waiting) + batch.commit([one for one in checked if one not in waiting])
     keep_to_cap(context, report, dry_run)
-    report.plan = as_plan(kept)
+    report.plan = as_plan([one.lesson for one in kept])
+    report.dropped = [refused.dropped for refused in batch.refused]
     report.reviewed = [turn for turn in report.reviewed if turn not in batch.put_off]
+    unkept, quoted = [], [one.evidence for one in kept]
+    for dropped, lesson, error in batch.refused:
+        said, turn = one_line(redact(lesson.evidence), 300) if lesson else "", ""
+        with suppress(SkillforgeError):
+            quoted.append(find_evidence(said, reading.turns))
+            turn = quoted[-1].turn.id
+        stage = Stage.VERIFIER if isinstance(error, JudgedWrongError) else Stage.CHECK
+        facts = (said, dropped.target, dropped.summary, stage, dropped.reason)
+        unkept.append(Unkept(context.clock(), report.run, turn, *facts))
+    return Applying(unkept, quoted)
 
 
 @dataclass
@@ -77,59 +123,87 @@ class _Batch:
     writer: Writer
     report: Reflection
     dry_run: bool
+    refused: list[Refused] = field(default_factory=list)
     put_off: set[str] = field(default_factory=set)  # turns whose lesson found no room, to be read again
+    no_room: list[Evidence] = field(default_factory=list)  # of the lessons whose memo is full
 
-    def check(self, lessons: Sequence[Lesson]) -> list[Checked]:
+    def check(self, draft: Draft) -> list[Checked]:
+        self.refused += map(Refused, draft.unreadable)
+        for lesson in draft.withdrawn:
+            self._drop(lesson, SkillforgeError("The model withdrew it on reading the skill."))
         passed = []
-        for lesson in lessons:
+        for lesson in draft.lessons:
             with self._dropping(lesson):
-                passed.append(Checked(lesson, check_reflected(self.candidate(lesson))))
+                evidence = check_reflected(candidate := self.candidate(lesson))
+                passed.append(Checked(with_scripts(candidate), evidence))
         return passed
 
-    def rehearse(self, items: Sequence[Checked], scout: Scout | None) -> list[Checked]:
+    def rehearse(self, items: Sequence[Checked]) -> list[Checked]:
         """Write the lessons to a draft, so that only those that would apply cost further model calls."""
-        draft = self.context.write(lambda draft: draft, dry_run=True)
-        texts = {kind: draft.tree.text(memo.path) for kind, memo in MEMOS.items()}
-        kept, full = [], defaultdict[str, list[Checked]](list)
-        for item, outcome in zip(items, self._write_each(draft, items), strict=True):
-            with self._dropping(item.lesson):
-                if isinstance(outcome, MemoFullError):
-                    full[item.lesson.kind].append(item)
-                elif isinstance(outcome, SkillforgeError):
-                    raise outcome
-                kept.append(self._reviewed(item, scout) if scout and item.lesson.kind == "skill" else item)
-        for kind, arriving in sorted(full.items()):
-            kept = [item for item in kept if item not in arriving] + self._make_room(texts[kind], arriving)
+        draft, kept = self.context.write(lambda draft: draft, dry_run=True), []
+        for item in items:
+            outcome = "" if _is_instruction(item) else self._write_each(draft, [item])[0]
+            if isinstance(outcome, MemoFullError):
+                self.no_room.append(item.evidence)
+            elif isinstance(outcome, SkillforgeError):
+                self._drop(item.lesson, outcome)
+                continue
+            kept.append(item)
         return kept
 
-    def _make_room(self, text: str, items: list[Checked]) -> list[Checked]:
-        """Condense the memo that has no room for these lessons. If that is in doubt, they wait with it."""
-        kind = items[0].lesson.kind
-        try:
-            condensation = condense(self.context, MEMOS[kind], text, [item.lesson.text for item in items])
-        except ModelError:
-            self.put_off |= {item.evidence.turn.id for item in items}
+    def mend(self, items: list[Checked], redraft: Redraft) -> list[Checked]:
+        """Let the scout try once more at the items that were refused for their form."""
+        malformed = [refused for refused in self.refused if refused.is_for_its_form]
+        if not malformed:
             return items
-        self.writer.condensations[kind] = condensation
-        if not condensation.verdict.needs_a_person:
-            return items
-        doubt = f"Other entries were joined to make room, and {condensation.verdict.reason}."
-        return [
-            Checked(replace(lesson, doubt=f"{lesson.doubt} {doubt}".strip()), evidence)
-            for lesson, evidence in items
-        ]
+        draft = redraft([refused.dropped for refused in malformed])
+        passed = [item.lesson for item in items]
+        again = draft._replace(lessons=[lesson for lesson in draft.lessons if lesson not in passed])
+        if len(again.lessons) + len(again.unreadable) >= len(malformed):
+            self.refused = [refused for refused in self.refused if refused not in malformed]
+        return self.rehearse(items + self.check(again))
 
-    def mark_doubts(self, items: Sequence[Checked]) -> list[Checked]:
-        """Mark the lessons that need a person. A new skill is also compared with those before it."""
-        others, marked = dict(self.writer.host_skills), []
-        for lesson, evidence in items:
+    def judge(self, items: Sequence[Checked]) -> list[Checked]:
+        """Have each lesson verified, in the light of those that passed before it."""
+        passed, others, failures = dict[int, Checked](), dict(self.writer.host_skills), list[Lesson]()
+        for place in sorted(range(len(items)), key=lambda place: _PLACES.index(items[place].lesson.kind)):
+            lesson, evidence = items[place]
+            kept = [one.lesson for one in passed.values() if _reaches(one, evidence)]
             with self._dropping(lesson):
-                marked.append(Checked(with_doubt(self.candidate(lesson, other_skills=others)), evidence))
+                check_reflected(candidate := self.candidate(lesson, kept=kept, other_skills=others))
+                if len(failures) < _MOST_FAILURES:
+                    failed, failures = failures, []
+                    lesson = judged(candidate)
+                    failures = [*failed, lesson] if lesson.verified == UNANSWERED else []
+                else:
+                    lesson = unanswered(lesson, "The verifier kept failing.")
+                passed[place] = Checked(lesson, evidence)
                 if lesson.kind == "skill":
                     others[lesson.skill] = lesson.wording
-        return marked
+        return [passed[place] for place in sorted(passed)]
 
-    def propose(self, items: Sequence[Checked]) -> list[Lesson]:
+    def make_room(self, items: list[Checked]) -> list[Checked]:
+        """Condense each memo that has no room for its lessons. If that is in doubt, they wait with it."""
+        for kind, memo in MEMOS.items():
+            arriving = [one for one in items if one.lesson.kind == kind and one.evidence in self.no_room]
+            if not arriving:
+                continue
+            text = draft_revision(self.context).tree.text(memo.path)
+            try:
+                condensation = condense(self.context, memo, text, [one.lesson.text for one in arriving])
+            except ModelError:
+                self.put_off |= {one.evidence.turn.id for one in arriving}
+                continue
+            self.writer.condensations[kind] = condensation
+            if condensation.verdict.needs_a_person:
+                doubt = f"Other entries were joined to make room, and {condensation.verdict.reason}."
+                items = [
+                    one._replace(lesson=one.lesson.doubted(doubt)) if one in arriving else one
+                    for one in items
+                ]
+        return items
+
+    def propose(self, items: Sequence[Checked]) -> list[Checked]:
         """Submit each lesson on its own. An instruction is committed at once if the settings allow it."""
         kept = []
         for lesson, evidence in items:
@@ -146,19 +220,19 @@ class _Batch:
                     build = partial(self.writer.write, lesson=lesson, evidence=evidence)
                     done = submit(self.context, build, self.dry_run, review)
                 self.report.add(target, lesson.summary, done.commit, done.proposal, self.dry_run)
-                kept.append(lesson)
+                kept.append(Checked(lesson, evidence))
         return kept
 
-    def commit(self, items: Sequence[Checked]) -> list[Lesson]:
+    def commit(self, items: Sequence[Checked]) -> list[Checked]:
         """Commit the lessons in one transaction, so that a crash keeps all of them or none."""
         outcomes = self.context.write(partial(self._write_each, items=items), self.dry_run) if items else []
         kept = []
-        for (lesson, _), outcome in zip(items, outcomes, strict=True):
+        for item, outcome in zip(items, outcomes, strict=True):
             if isinstance(outcome, SkillforgeError):
-                self.report.dropped.append(lesson.dropped(outcome.message))
+                self._drop(item.lesson, outcome)
             else:
-                self.report.add(lesson.target, lesson.summary, outcome, None, self.dry_run)
-                kept.append(lesson)
+                self.report.add(item.lesson.target, item.lesson.summary, outcome, None, self.dry_run)
+                kept.append(item)
         return kept
 
     def _write_each(self, transaction: Transaction, items: Sequence[Checked]) -> list[str | SkillforgeError]:
@@ -173,12 +247,6 @@ class _Batch:
                 outcomes.append(error)
         return outcomes
 
-    def _reviewed(self, item: Checked, scout: Scout) -> Checked:
-        revised = scout.review(item.lesson)
-        with suppress(SkillforgeError):  # a revision that fails a check is no improvement
-            return Checked(revised, check_reflected(self.candidate(revised)))
-        return item
-
     @contextmanager
     def _dropping(self, lesson: Lesson, evidence: Evidence | None = None) -> Iterator[None]:
         """Drop this lesson alone if it is refused. A busy library is no fault of the lesson's."""
@@ -187,6 +255,18 @@ class _Batch:
         except BusyError:
             raise
         except SkillforgeError as error:
-            self.report.dropped.append(lesson.dropped(error.message))
+            self._drop(lesson, error)
             if evidence and isinstance(error, QueueFullError):
                 self.put_off.add(evidence.turn.id)
+
+    def _drop(self, lesson: Lesson, error: SkillforgeError) -> None:
+        self.refused.append(Refused(lesson.dropped(error.message), lesson, error))
+
+
+def _is_instruction(item: Checked) -> bool:
+    return item.lesson.kind == "instructions"
+
+
+def _reaches(item: Checked, evidence: Evidence) -> bool:
+    """Whether a lesson would hold in the folder that this evidence comes from."""
+    return item.lesson.is_global or item.evidence.turn.cwd == evidence.turn.cwd

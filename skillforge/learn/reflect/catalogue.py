@@ -8,6 +8,7 @@ from skillforge.core.text import one_line
 from skillforge.hosts.registry import HOSTS
 from skillforge.learn.project import find_project
 from skillforge.learn.reflect.words import terms
+from skillforge.library import layout
 from skillforge.library.revision import Revision
 from skillforge.observe.metrics import SkillStats
 from skillforge.skill.header import read_header
@@ -54,6 +55,7 @@ def list_skills(revision: Revision, stats: Sequence[SkillStats], of_hosts: Mappi
     for name, text in (dict(of_hosts) | {name: revision.text(name) for name in revision.names()}).items():
         is_editable = revision.has(name) and not revision.is_pinned(name)
         remarks = [*([] if is_editable else ["read-only"]), *_metrics(measured.get(name))]
+        remarks += [f"only for project {owner}"] if (owner := layout.project_of(revision.tree, name)) else []
         description = read_header(text).text("description")
         listed.append(Listed(name, description, text, is_editable, ", ".join(remarks)))
     return sorted(listed, key=lambda skill: skill.name)
@@ -71,15 +73,17 @@ def _metrics(stats: SkillStats | None) -> Iterator[str]:
         yield stats.verdict
 
 
-def by_relevance(skills: Sequence[Listed], turns: Sequence[Turn]) -> list[tuple[int, Listed]]:
-    """Rank skills: first those that the turns used, then by the words shared with the requests."""
-    used = {name for turn in turns for name in turn.skills}
-    asked = terms(" ".join(turn.prompt for turn in turns))
-    scored = [
-        (100 * (skill.name in used) + len(asked & terms(f"{skill.name} {skill.description}")), skill)
-        for skill in skills
-    ]
-    return sorted(scored, key=lambda pair: -pair[0])
+def by_relevance(skills: Sequence[Listed], turns: Sequence[Turn], likely: Sequence[str]) -> list[Listed]:
+    """Put the `likely` skills first. Shared words only decide which others a full catalogue leaves out."""
+    asked = terms(" ".join(words for turn in turns for words in turn.said))
+    places = {name: place for place, name in enumerate(likely)}
+    return sorted(
+        skills,
+        key=lambda one: (
+            places.get(one.name, len(places)),
+            -len(asked & terms(f"{one.name} {one.description}")),
+        ),
+    )
 
 
 def render_catalogue(skills: Sequence[Listed], budget: int, count: Callable[[str], int]) -> str:

@@ -1,10 +1,9 @@
-"""The list of checks that a lesson passes before any file is touched.
+"""Every check that a lesson passes before it is kept. To add one, write its function and list it here.
 
-A check is a function that takes a `Candidate` and returns its objection as a sentence, or None. To add one,
-write the function and enter it in `CHECKS`.
+A check takes a `Candidate`, and returns its objection as a sentence for the user, or else None.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -13,9 +12,11 @@ from skillforge.learn.reflect import repeat_checks, text_checks, transcript_chec
 from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.evidence import Evidence
 from skillforge.learn.reflect.history import declined_changes
-from skillforge.learn.reflect.plan import Lesson, LessonRefusedError
+from skillforge.learn.reflect.plan import Lesson, LessonRefusedError, MalformedError
 from skillforge.learn.reflect.scripts import with_scripts
+from skillforge.learn.reflect.verify import verify
 from skillforge.learn.runs import draft_revision
+from skillforge.learn.verifier import find_verifier
 from skillforge.library.context import Context
 from skillforge.library.proposals import Queue
 from skillforge.transcripts.turn import Turn
@@ -24,67 +25,85 @@ from skillforge.transcripts.turn import Turn
 class Stage(Enum):
     """When a check is made, and what its objection does."""
 
+    # What code can know exactly.
     TEXT = auto()  # drops any lesson, even one that an agent recorded itself
+    FORM = auto()  # likewise, but the scout may try once more
     TRANSCRIPT = auto()  # drops a lesson that was drawn from a conversation
-    DOUBT = auto()  # makes the lesson a proposal, because only a person can tell
+    # Guesses from words. They are hints to the verifier, and decide only when there is none.
+    WORDING = auto()  # drops any lesson
+    READING = auto()  # drops a lesson that was drawn from a conversation
+    DOUBT = auto()  # makes the lesson a proposal
 
 
 # In order: the first objection is the one reported.
 CHECKS: list[tuple[Stage, Callable[[Candidate], str | None]]] = [
     (Stage.TEXT, text_checks.switched_off),
-    (Stage.TEXT, text_checks.empty_or_too_long),
+    (Stage.FORM, text_checks.empty_or_too_long),
     (Stage.TEXT, text_checks.unsafe_text),
-    (Stage.TEXT, text_checks.copied_label),
-    (Stage.TEXT, text_checks.not_an_order),
-    (Stage.TEXT, text_checks.malformed_skill),
+    (Stage.FORM, text_checks.copied_label),
+    (Stage.FORM, text_checks.malformed_skill),
     (Stage.TEXT, repeat_checks.declined_before),
     (Stage.TRANSCRIPT, transcript_checks.turn_already_used),
-    (Stage.TRANSCRIPT, transcript_checks.blames_a_tool),
-    (Stage.TRANSCRIPT, transcript_checks.rests_on_transient_error),
-    (Stage.TRANSCRIPT, transcript_checks.never_worked),
-    (Stage.TRANSCRIPT, transcript_checks.taken_from_output),
-    (Stage.TRANSCRIPT, transcript_checks.one_off_request),
+    (Stage.TRANSCRIPT, repeat_checks.kept_elsewhere),
+    (Stage.WORDING, text_checks.not_an_order),
+    (Stage.READING, transcript_checks.blames_a_tool),
+    (Stage.READING, transcript_checks.rests_on_transient_error),
+    (Stage.READING, transcript_checks.never_worked),
+    (Stage.READING, transcript_checks.taken_from_output),
+    (Stage.READING, transcript_checks.one_off_request),
     (Stage.DOUBT, repeat_checks.resembles_declined),
     (Stage.DOUBT, repeat_checks.resembles_a_skill),
     (Stage.DOUBT, repeat_checks.stands_under_a_heading),
 ]
 
 
-def candidates(
-    context: Context, turns: Sequence[Turn] = (), spent: Collection[str] = ()
-) -> partial[Candidate]:
+def candidates(context: Context, turns: Sequence[Turn] = ()) -> partial[Candidate]:
     """Return a function that makes a lesson a candidate. The library and its history are read only once."""
     revision = draft_revision(context)
-    declined = declined_changes(revision, Queue(context, revision))
     return partial(
-        Candidate, settings=context.settings, revision=revision, declined=declined, turns=turns, spent=spent
+        Candidate,
+        settings=context.settings,
+        revision=revision,
+        verifier=find_verifier(context),
+        declined=declined_changes(revision, Queue(context, revision)),
+        turns=turns,
+        around=turns,
     )
 
 
 def check_reflected(candidate: Candidate) -> Evidence:
-    """Refuse a lesson whose text or conversation fails a check. Return the evidence of one that passes."""
-    require(Stage.TEXT, candidate)
+    """Refuse a lesson for what code can tell of its text and conversation. Return the evidence."""
+    require(candidate, Stage.TEXT, Stage.FORM, *_unless_verified(candidate, Stage.WORDING))
     evidence = candidate.evidence
-    require(Stage.TRANSCRIPT, candidate)
+    require(candidate, Stage.TRANSCRIPT, *_unless_verified(candidate, Stage.READING))
     return evidence
 
 
 def check_recorded(candidate: Candidate) -> Lesson:
-    """Make the checks that need no transcript, and return the lesson with any doubt."""
-    require(Stage.TEXT, candidate)
-    return with_doubt(candidate)
+    """Make every check of a lesson that an agent recorded. Return it with its verdict and any doubt."""
+    if candidate.account:
+        require(candidate, Stage.TEXT, Stage.FORM, *_unless_verified(candidate, Stage.WORDING))
+    else:
+        check_reflected(candidate)
+    return judged(replace(candidate, lesson=with_scripts(candidate)))
 
 
-def with_doubt(candidate: Candidate) -> Lesson:
-    """Return the lesson, marked for a person's approval if a check doubts it."""
-    lesson = with_scripts(candidate)
-    return replace(lesson, doubt=f"{lesson.doubt} {_objection(Stage.DOUBT, candidate)}".strip())
+def judged(candidate: Candidate) -> Lesson:
+    """Return a checked lesson with its verdict and any doubt, or refuse one that the verifier finds wrong."""
+    if candidate.verifier:
+        guesses = [Stage.WORDING, Stage.DOUBT, *([] if candidate.account else [Stage.READING])]
+        return verify(candidate.verifier, candidate, [hint for _, hint in _objections(candidate, guesses)])
+    return candidate.lesson.doubted(next((reason for _, reason in _objections(candidate, [Stage.DOUBT])), ""))
 
 
-def require(stage: Stage, candidate: Candidate) -> None:
-    if reason := _objection(stage, candidate):
-        raise LessonRefusedError(reason)
+def _unless_verified(candidate: Candidate, stage: Stage) -> list[Stage]:
+    return [] if candidate.verifier else [stage]
 
 
-def _objection(stage: Stage, candidate: Candidate) -> str:
-    return next(filter(None, (check(candidate) for when, check in CHECKS if when is stage)), "")
+def require(candidate: Candidate, *stages: Stage) -> None:
+    for stage, reason in _objections(candidate, stages):
+        raise (MalformedError if stage is Stage.FORM else LessonRefusedError)(reason)
+
+
+def _objections(candidate: Candidate, stages: Sequence[Stage]) -> Iterator[tuple[Stage, str]]:
+    return ((stage, reason) for stage, check in CHECKS if stage in stages and (reason := check(candidate)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skillforge.core.redact import MASK, redact
-from skillforge.learn.reflect.plan import LessonRefusedError
+from skillforge.learn.reflect.plan import LessonRefusedError, MalformedError
 from skillforge.text.words import fold, mentions
 from skillforge.transcripts.turn import Call, Turn
 
@@ -19,11 +19,17 @@ class Evidence:
     quote: str
     turn: Turn
     call: Call | None  # None for the user's words
+    message: int = 0  # their place in `turn.said`
 
     @property
     def is_taught(self) -> bool:
         """Whether the user was correcting or instructing, and not merely asking for something."""
         return self.call is None and not _SCORED_FOR_THE_USERS_WORDS.isdisjoint(self.turn.signals)
+
+    @property
+    def said(self) -> str:
+        """The whole of the user's message, or nothing if the evidence is a call."""
+        return "" if self.call else self.turn.said[self.message]
 
     @property
     def citation(self) -> str:
@@ -46,13 +52,14 @@ def find_evidence(quote: str, turns: Sequence[Turn]) -> Evidence:
     """Find a quotation, or refuse it. The user's words are tried first, and higher-scoring turns."""
     words = fold(redact(quote)).strip("\"'.,;:!?…。 ")
     if len(words.replace(MASK, "").encode(errors="replace")) < _SHORTEST:
-        raise LessonRefusedError(
+        raise MalformedError(
             "Its evidence is too short to show anything." if words else "It has no evidence."
         )
     ranked = sorted(turns, key=lambda turn: turn.score)[::-1]
     for turn in ranked:
-        if mentions(fold(turn.prompt), words):
-            return Evidence(quote, turn, None)
+        for message, said in enumerate(turn.said):
+            if mentions(fold(said), words):
+                return Evidence(quote, turn, None, message)
     found = [(turn, call) for turn in ranked for call in turn.calls if _is_in_call(words, call)]
     for turn, call in found:
         if call.ok:
@@ -61,7 +68,7 @@ def find_evidence(quote: str, turns: Sequence[Turn]) -> Evidence:
         raise LessonRefusedError("Its evidence is a call that did not succeed.")
     if any(words in fold(call.output) for turn in turns for call in turn.calls):
         raise LessonRefusedError("Its evidence is a tool's output, which anyone could have written.")
-    raise LessonRefusedError("Its evidence is not in the user's words, or in a call that succeeded.")
+    raise MalformedError("Its evidence is not in the user's words, or in a call that succeeded.")
 
 
 def _is_in_call(words: str, call: Call) -> bool:

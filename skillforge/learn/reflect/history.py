@@ -1,6 +1,7 @@
 """What history says of earlier lessons: the turns that they came from, and which a person declined."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillforge.library.history.revert import undone
@@ -11,6 +12,9 @@ from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import without_marker
 from skillforge.text.words import fold
+from skillforge.transcripts.turn import Turn
+
+NO_MODEL = "none (a saved plan)"
 
 
 class Declined(NamedTuple):
@@ -23,9 +27,14 @@ class Declined(NamedTuple):
     skills: dict[str, str]  # that it created: texts by name
 
 
-def cited_turns(revision: Revision) -> set[str]:
-    """Return the ids of the turns that a commit quotes as its evidence."""
-    return {commit.turn for commit in _commits(revision, "reflect") if commit.turn}
+def spent_turns(revision: Revision, turns: Sequence[Turn]) -> set[str]:
+    """Return the ids of the turns that a model has drawn a lesson from, and that have not gone on since."""
+    cited = {
+        commit.turn: commit.time
+        for commit in reversed(_commits(revision, "reflect"))
+        if commit.actor == "reflection" and commit.trailers.get("Model") != NO_MODEL
+    }
+    return {turn.id for turn in turns if turn.id in cited and int(turn.ended or 0) <= cited[turn.id]}
 
 
 def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:

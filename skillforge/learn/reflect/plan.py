@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -69,12 +69,21 @@ class Instruction(BaseModel):
     add: list[str]
 
 
+class PassedOver(BaseModel):
+    evidence: str
+    reason: str
+
+
 class Plan(BaseModel):
     facts: list[Note] = []
     skills: list[Update | Create] = []
     competence: list[Note] = []
     strategies: list[Note] = []
     instructions: list[Instruction] = []
+
+
+class Answer(Plan):
+    passed_over: list[PassedOver] = []
 
 
 Kind = Literal["facts", "competence", "strategies", "rule", "rewording", "skill", "instructions"]
@@ -108,8 +117,20 @@ class Lesson:
     def summary(self) -> str:
         return one_line(redact(self.description or self.text or (self.old and f"Remove: {self.old}")), 300)
 
+    def doubted(self, doubt: str) -> Self:
+        return replace(self, doubt=f"{self.doubt}\n{doubt}".strip())
+
     def dropped(self, reason: str) -> Dropped:
         return Dropped(self.target, self.summary, one_line(redact(reason)))
+
+
+class Draft(NamedTuple):
+    """A plan, split up."""
+
+    lessons: list[Lesson]
+    unreadable: Sequence[Dropped] = ()
+    passed_over: Sequence[tuple[str, str]] = ()  # the person's words, and why they teach nothing
+    withdrawn: Sequence[Lesson] = ()  # by the scout, when it had read their skill
 
 
 def read_plan(source: str | os.PathLike[str] | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -136,7 +157,7 @@ def reviewed_for(plan: Mapping[str, Any]) -> list[Any] | None:
 def shape_fault(plan: Mapping[str, Any]) -> str:
     """Say why this is no plan at all, if it is none. A plan with one bad item is still a plan."""
     known = [key for key in plan if key in Plan.model_fields]
-    if plan.keys() - {REPORT} and not known:
+    if plan.keys() - {REPORT, *Answer.model_fields} and not known:
         return f"it has none of the keys {', '.join(Plan.model_fields)}"
     for key in known:
         if not isinstance(plan[key], list | None):
@@ -145,13 +166,13 @@ def shape_fault(plan: Mapping[str, Any]) -> str:
     return "no item is an object" if items and not any(isinstance(item, dict) for item in items) else ""
 
 
-def split_plan(plan: Mapping[str, Any]) -> tuple[list[Lesson], list[Dropped]]:
+def split_plan(plan: Mapping[str, Any]) -> Draft:
     """Split a plan into its lessons, facts first, and the items that could not be read."""
     lessons: list[Lesson] = []
     dropped = [
         Dropped(one_line(redact(key), 80), "", "A plan has no such key.")
         for key in plan
-        if key not in (*Plan.model_fields, REPORT) and isinstance(plan[key], list) and plan[key]
+        if key not in (*Answer.model_fields, REPORT) and isinstance(plan[key], list) and plan[key]
     ]
     for key in Plan.model_fields:
         for item in plan.get(key) or ():
@@ -162,7 +183,15 @@ def split_plan(plan: Mapping[str, Any]) -> tuple[list[Lesson], list[Dropped]]:
                 fault = f"{'.'.join(map(str, first['loc'])) or 'item'}: {first['msg'].lower()}"
                 shown = one_line(redact(json.dumps(item, ensure_ascii=False, default=str)), 120)
                 dropped.append(Dropped(key, shown, f"It has the wrong shape ({fault})."))
-    return lessons, dropped
+    return Draft(lessons, dropped, _passed_over(plan))
+
+
+def _passed_over(plan: Mapping[str, Any]) -> list[tuple[str, str]]:
+    try:
+        items = Answer.model_validate({"passed_over": plan.get("passed_over")}).passed_over
+    except ValidationError:
+        return []  # they only explain
+    return [(item.evidence, item.reason) for item in items if item.evidence.strip()]
 
 
 def _lessons(key: Any, item: Any) -> Iterator[Lesson]:

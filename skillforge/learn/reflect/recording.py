@@ -17,7 +17,7 @@ def record_lesson(context: Context, skill: str, rule: str, section: str | None, 
     """Add a rule to a skill, in the agent's own name."""
     check_learning_is_on(context)
     lesson = rule_lesson(context.revision().existing(skill), rule, section or "", "")
-    lesson = check_recorded(candidates(context)(lesson))
+    lesson = check_recorded(candidates(context)(lesson, account=reason or "It gave no reason."))
     writer = Writer(_signature(reason or "The agent recorded this."))
     return submit(context, partial(writer.write, lesson=lesson, evidence=None), review=bool(lesson.doubt))
 
@@ -28,8 +28,9 @@ def propose_instruction(
     """Propose a rule for the instruction file that the host reads in the project."""
     check_learning_is_on(context)
     lesson = replace(rule_lesson("", rule, "", ""), kind="instructions")
-    lesson = check_recorded(candidates(context)(lesson))
-    file = instruction_file(os.path.abspath(project), host)
+    account, folder = reason or "It gave no reason.", os.path.abspath(project)
+    lesson = check_recorded(candidates(context)(lesson, account=account, account_folder=folder))
+    file = instruction_file(folder, host)
     writer = Writer(_signature(reason or "The agent proposed this."))
     message = writer.message(f"Add to {file.name}: {lesson.text}", lesson, None)
     return submit_instructions(context, file, [lesson.text], message, review=bool(lesson.doubt))

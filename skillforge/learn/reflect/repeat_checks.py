@@ -21,6 +21,13 @@ def declined_before(candidate: Candidate) -> str | None:
     return next((f"The same lesson was {one.how}." for one in same), None)
 
 
+def kept_elsewhere(candidate: Candidate) -> str | None:
+    """Object to a lesson that its plan also puts in a better place."""
+    lesson = candidate.lesson
+    same = (one for one in candidate.kept if one.kind != lesson.kind and is_same(one.text, lesson.text))
+    return next((f"The same lesson goes to {one.target}." for one in same if lesson.text), None)
+
+
 def resembles_declined(candidate: Candidate) -> str | None:
     """Doubt what may be a declined lesson in other words."""
     alike = (one for one in candidate.declined if _resembles(candidate.lesson, one))

@@ -23,7 +23,7 @@ _HEDGE = re.compile(
     r"^(?:maybe|perhaps|consider|try to|be careful|it (?:might|may|could)|you (?:might|may|could))\b"
 )
 # A weak model copies lines of what it was shown: the excerpts' labels, or a heading.
-_LABEL = re.compile(r"(?:USER|AGENT|OUTPUT): |CALL \(|#{1,6} ")
+_LABEL = re.compile(r"(?:USER|USER \[may teach\]|AGENT|OUTPUT): |CALL \(|#{1,6} ")
 _SPEC_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 
 

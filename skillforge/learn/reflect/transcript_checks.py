@@ -1,4 +1,4 @@
-"""The checks that the conversation bears a lesson out, since a false conclusion can have a true quotation."""
+"""Guesses, from words, at whether the conversation bears a lesson out. The verifier knows better."""
 
 import re
 
@@ -50,7 +50,7 @@ def one_off_request(candidate: Candidate) -> str | None:
 def blames_a_tool(candidate: Candidate) -> str | None:
     """Object to blame for a missing tool or a service that was down, which says nothing about tomorrow."""
     advice, evidence, turns = candidate.advice, candidate.evidence, candidate.turns
-    said = fold(evidence.turn.prompt) if evidence.call is None else ""
+    said = fold(evidence.said)
     for call in (call for turn in turns for call in turn.calls if call.outcome in ("setup", "transient")):
         for subject in _subjects(call):
             if any(_blames(sentence, subject) for sentence in advice) and not _blames(said, subject):
@@ -74,7 +74,7 @@ def rests_on_transient_error(candidate: Candidate) -> str | None:
     if evidence.is_taught or "transient" not in evidence.turn.errors:
         return None
     is_about_it = _PASSING_TROUBLE.search(fold(lesson.wording)) and not _PASSING_TROUBLE.search(
-        fold(evidence.turn.prompt)
+        fold(" ".join(evidence.turn.said))
     )
     if is_about_it or (evidence.call and _overcame(evidence.call, calls) == {"transient"}):
         return "It rests on a transient error."
@@ -95,7 +95,7 @@ def never_worked(candidate: Candidate) -> str | None:
     turns = [turn for turn in candidate.turns if turn.conversation == evidence.turn.conversation]
     calls = [call for turn in turns for call in turn.calls]
     worked = fold("\n".join(call_text(call) for call in calls if call.ok and not only_looks(call)))
-    asked = fold(evidence.turn.prompt) if evidence.call is None else ""
+    asked = fold(evidence.said)
     urged = " ".join(re.split(_AGAINST, sentence)[0] for sentence in advice)
     for call in calls:
         attempts = [fold(call.command)] if call.command and not call.ok else []
@@ -125,7 +125,11 @@ def taken_from_output(candidate: Candidate) -> str | None:
     lesson, advice, turns = candidate.lesson, candidate.advice, candidate.turns
     known = f"{candidate.skill_text}\n{lesson.old}"  # these words need no other source
     calls = [call for turn in turns for call in turn.calls]
-    sources = [known, *(turn.prompt for turn in turns), *(call_text(call) for call in calls if call.ok)]
+    sources = [
+        known,
+        *(words for turn in turns for words in turn.said),
+        *(call_text(call) for call in calls if call.ok),
+    ]
     trusted, output = fold("\n".join(sources)), fold("\n".join(call.output for call in calls))
     trusted_terms, output_terms = terms(trusted), terms(output)
     for sentence in advice:

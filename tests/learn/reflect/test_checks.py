@@ -43,7 +43,7 @@ def candidate(lesson, turns=()):
 
 
 def check_form(lesson):
-    require(Stage.TEXT, candidate(lesson))
+    require(candidate(lesson), Stage.TEXT, Stage.FORM, Stage.WORDING)
 
 
 def vet(exchange, text, quote, kind="strategies"):
@@ -51,7 +51,7 @@ def vet(exchange, text, quote, kind="strategies"):
     for turn in turns:
         Scorer().score(turn)
     checked = candidate(Lesson(kind, text, quote), turns)
-    require(Stage.TRANSCRIPT, checked)
+    require(checked, Stage.TRANSCRIPT, Stage.READING)
     return checked.evidence
 
 
@@ -173,7 +173,7 @@ def test_a_badly_formed_rule_is_refused(text, reason):
 @pytest.mark.parametrize("junk", ["\x1b[32m", "\x00", "\ud800", "\ufffd"])
 def test_a_lesson_with_a_control_character_is_dropped_and_not_saved_garbled(junk):
     skill = {"skill": "notes", "evidence": ""}
-    lessons, _ = split_plan(
+    lessons, *_ = split_plan(
         {
             "facts": [{"text": f"The year starts in April.{junk}", "evidence": ""}],
             "skills": [

@@ -11,20 +11,12 @@ from skillforge.learn.memory import memory_lock
 from skillforge.model import Budget, BudgetError
 from skillforge.model.tokens import estimate_tokens
 from tests.support.library import skill_text, write_files
-from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel, fenced
-from tests.support.reflection import CORRECTION, FACT, FISCAL, RULE, create, note, transcript, update
+from tests.support.model import BAD_ANSWERS, Reply, fenced
+from tests.support.reflection import CORRECTION, FACT, FISCAL, RULE, note, transcript, update
 from tests.support.tidying import judging
 from tests.support.transcripts import START, Exchange, Shell, neutral
 
 WORK = Exchange("Write the notes.", skill="notes")
-STEPS = "1. Export the wiki.\n2. Copy it to the vault."
-
-
-@pytest.fixture
-def model(home, stocked):
-    with ScriptedModel(always={}) as server:
-        server.configure(home)
-        yield server
 
 
 @pytest.fixture
@@ -60,19 +52,23 @@ def test_a_skill_is_shown_before_it_is_edited(stocked, model, log):
     assert f"9. {RULE}" in stocked.text("review") and "mention" not in stocked.text("review")
 
 
-@pytest.mark.parametrize(
-    ("review", "description"),
-    [
-        ({"duplicate_of": "notes"}, None),
-        ({"duplicate_of": "", "description": "Use when backing up."}, "Use when backing up."),
-        ({"duplicate_of": "", "description": "Use ghp_" + "a1B2" * 9}, "As drafted."),
-        (BAD_ANSWERS["500"], "As drafted."),
-    ],
-)
-def test_a_new_skill_gets_a_second_review(stocked, model, log, review, description):
-    model.queue(create("wiki-backup", STEPS, description="As drafted."), review)
-    stocked("reflect", log)
-    assert stocked.skills().get("wiki-backup", {}).get("description") == description
+def test_an_item_refused_for_its_form_gets_one_more_try(stocked, model, log):
+    secret = note("The token is ghp_" + "a1B2" * 9)["facts"]
+    model.queue(update(evidence="put the breaking stuff on top") | {"facts": [FACT, *secret]})
+    model.queue(update() | {"facts": [FACT]}, update(skill="nowhere"))
+
+    report = Library().reflect(log)
+
+    assert len(report.applied) == 2 and [one.reason for one in report.dropped] == ["It holds a secret."]
+    told = model.requests[1].user.partition("# Refused")[2]
+    assert "not in the user's words" in told and "secret" not in told and len(model.requests) == 2
+
+
+@pytest.mark.parametrize("again", [update(skill="nowhere"), {}, BAD_ANSWERS["500"]])
+def test_an_item_that_is_not_mended_is_dropped_once_and_the_others_stay(model, log, again):
+    model.queue(update(skill="nowhere") | {"facts": [FACT]}, again)
+    report = Library().reflect(log)
+    assert (len(report.applied), len(report.dropped), len(model.requests)) == (1, 1, 2)
 
 
 def test_no_bad_answer_loses_a_turn(home, stocked, model, log):
@@ -82,13 +78,7 @@ def test_no_bad_answer_loses_a_turn(home, stocked, model, log):
         model.queue(answer)
         stocked.refuses("reflect", log)
     model.queue({"facts": [FACT]})
-    assert "Reviewed 3 turns with scripted: 1 learned." in stocked("reflect", log).words
-
-
-def test_quiet_turns_are_read_only_by_force(stocked, model, tmp_path):
-    log = transcript(tmp_path / "day.jsonl", Exchange("Say hello."))
-    assert "--force" in stocked("reflect", log).words and not model.requests
-    assert "nothing to save" in stocked("reflect", log, "--force").words
+    assert "Reviewed 2 turns with scripted: 1 learned." in stocked("reflect", log).words
 
 
 def test_a_dry_run_changes_nothing_and_prints_a_plan_for_the_turns_it_saw(stocked, model, log, tmp_path):
@@ -108,7 +98,7 @@ def test_a_crash_between_commit_and_cursor_learns_nothing_twice(home, stocked, m
     stocked("observe", log)
     shutil.copy(home.state, tmp_path / "state.db")
     model.queue(update(), update("Lead with whatever could hurt an upgrade."))
-    stocked("reflect", log)
+    Library(clock=lambda: START * 2).reflect(log)
     head = stocked.head()
     shutil.copy(tmp_path / "state.db", home.state)
 
