@@ -56,6 +56,8 @@ def read_lines(file: Path, *fields: str) -> list[Row]:
             rows.append(row)
         elif line.strip():
             raise InputError(f"{file}, line {number}, is not a UTF-8 JSON object with {', '.join(fields)}.")
+    if not rows:
+        raise InputError(f"{file} is empty.")
     return rows
 
 
