@@ -13,10 +13,9 @@ from skillforge.cli.diffs import print_diffs
 from skillforge.cli.fates import print_fates
 from skillforge.cli.output import paragraph, print_json, say, table, working
 from skillforge.cli.session import addressed, dry_run_option, json_option, library
-from skillforge.core.errors import SkillforgeError
+from skillforge.core.errors import SkillforgeError, unknown
 
 if TYPE_CHECKING:
-    from skillforge import Library
     from skillforge.library.history.commits import Change, LineOrigin
 
 
@@ -107,21 +106,17 @@ def why(words: tuple[str, ...], as_json: bool) -> None:
     learned, and if not, why not and what to do. With --json, put them in quotes.
     """
     opened = library()
+    may_name_a_skill = len(words) == 2
+    names = [normalize("NFC", one.name) for one in opened.list(all_projects=True)] if may_name_a_skill else []
     # A program that names a skill must never get the other form's JSON, even if the skill has gone.
-    if len(words) == 2 and (as_json or _is_skill(opened, words[0])):
-        _print_origins(opened.why(*words), as_json)
-        return
+    if may_name_a_skill and (as_json or normalize("NFC", words[0]) in names):
+        return _print_origins(opened.why(*words), as_json)
     with working("Searching"):
         fates = opened.fates(" ".join(words))
-    print_json(fates) if as_json else print_fates(fates)
-    if len(words) == 2 and fates[0].state == "unknown":
-        opened.why(*words)  # refuses, and suggests a name in case the first word was meant as one
-
-
-def _is_skill(opened: Library, name: str) -> bool:
-    return normalize("NFC", name) in {
-        normalize("NFC", skill.name) for skill in opened.list(all_projects=True)
-    }
+    if may_name_a_skill and fates[0].state == "unknown":
+        error = unknown("skill", words[0], names, "skillforge list")
+        raise SkillforgeError(f"{error.message} {fates[0].reason}", f"{error.hint} {fates[0].hint}")
+    return print_json(fates) if as_json else print_fates(fates)
 
 
 def _print_origins(origins: list[LineOrigin], as_json: bool) -> None:
