@@ -16,6 +16,7 @@ from skillforge.library.revision import Revision
 from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import without_marker
+from skillforge.text.words import fold
 
 
 class Outcome(NamedTuple):
@@ -28,11 +29,14 @@ class Outcome(NamedTuple):
     fate: Callable[[], Fate]  # it reads history, so it is called only for what is shown
 
     def overtakes(self, other: "Outcome") -> bool:
-        """Whether this is a later run's answer to words that were refused."""
-        is_later = (
-            self.time > other.time if self.is_refusal else self.time >= int(other.time)
-        )  # git's seconds
-        return other.is_refusal and self.run != other.run and is_later
+        """Whether a later run made something of words that were passed over, or kept a refused lesson."""
+        if not other.is_refusal or self.run == other.run or self.time < int(other.time):  # git has seconds
+            return False
+        if not other.lesson:
+            return bool(self.lesson)
+        # A subject is a label, a colon and as much of the lesson as fits.
+        start = fold(self.lesson.partition(": ")[2]).rstrip(".…")
+        return not self.is_refusal and bool(start) and fold(other.lesson).startswith(start)
 
 
 def list_outcomes(context: Context, revision: Revision | None) -> list[Outcome]:

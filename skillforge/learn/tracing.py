@@ -70,7 +70,7 @@ def fates(context: Context, words: str, why_waiting: Callable[[Context, Ledger],
 def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iterator[Message]:
     """Yield every message with its outcomes, and then the outcomes that belong to none."""
     patterns, by_turn = context.settings.learn.exclude, defaultdict(list)
-    is_excluded = excluder(patterns)
+    is_excluded, hearings = excluder(patterns), Hearings(ledger)
     for outcome in outcomes:
         by_turn[outcome.turn].append(outcome)
     for turn, is_reflected in ledger.kept():
@@ -81,7 +81,11 @@ def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iter
             for number, text in enumerate(turn.said)
         ]
         for outcome in by_turn.pop(turn.id, ()):
-            owners = _quoted(outcome.quote, messages)
+            if outcome.quote:
+                owners = _quoted(outcome.quote, messages)
+            else:  # as with `reflect.quote_evidence` off
+                picks = hearings.picks([turn]).get(turn.id, ())
+                owners = [messages[number] for number in {pick.message for pick in picks}] or messages
             for message in owners:
                 message.outcomes.append(outcome)
             if not owners:
@@ -92,9 +96,8 @@ def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iter
 
 
 def _quoted(quote: str, messages: list[Message]) -> list[Message]:
-    """Of a turn's messages, the one that was quoted: none if a tool call was, and all if nothing was."""
-    if not (words := vocabulary(quote.rstrip("…"))):
-        return messages
+    """Of a turn's messages, the one that was quoted, or none if a tool call was."""
+    words = vocabulary(quote)
     shared, _, best = max((len(words & vocabulary(one.text)), -n, one) for n, one in enumerate(messages))
     return [best] if shared >= _QUOTED * len(words) else []
 

@@ -11,9 +11,9 @@ from skillforge.store.message import iso_time
 
 _RECENT_DAYS = 7
 _OPENINGS = {
-    Stage.SCOUT: "It seemed to teach, but the scout drafted no lesson.",
+    Stage.SCOUT: "It seemed to teach, but no lesson was drafted.",
     Stage.CHECK: "A check refused it.",
-    Stage.VERIFIER: "The verifier refused it.",
+    Stage.VERIFIER: "",  # its reasons name it
 }
 
 

@@ -15,8 +15,9 @@ from skillforge.library.proposals import expire, submit
 from skillforge.observe.ledger import open_ledger
 from skillforge.transcripts.turn import Note, Turn
 from tests.support import web
+from tests.support.model import ScriptedModel, picking, verdict
 from tests.support.proposals import Clock, lesson, propose
-from tests.support.reflection import CORRECTION, FACT, FISCAL, QUOTE, RULE, transcript, update
+from tests.support.reflection import CORRECTION, FACT, FISCAL, QUOTE, RULE, note, transcript, update
 from tests.support.transcripts import Exchange
 
 DAY = 86400
@@ -86,8 +87,6 @@ def test_an_unread_message_names_the_first_obstacle(library, talk, home):
     assert "The key was refused." in only(library).reason
     library.config_set("learn.enabled", False)
     assert "learn.enabled true" in only(library).hint
-    library.config_set("reflect.listen", "scored")
-    assert only(library).state == "unsent"
 
 
 def test_a_heard_message_is_traced_through_each_stage(library, talk):
@@ -108,12 +107,55 @@ def test_a_heard_message_is_traced_through_each_stage(library, talk):
     assert (fate.state, fate.stage, fate.lesson) == ("dropped", "verifier", "Always use tabs.")
 
 
+def test_one_reflection_leaves_an_answer_for_every_message(stocked, library, talk, home):
+    log = talk(
+        CORRECTION, FISCAL, Exchange(TABS), Exchange("Lovely weather in Hue."), Exchange("Open the readme.")
+    )
+    plan = update() | {"facts": [FACT, *note("The user indents with tabs.", "like tabs better")["facts"]]}
+    passed_over = {"passed_over": [{"evidence": "Lovely weather", "reason": "Small talk."}]}
+    verdicts = {RULE: verdict("follows"), FACT["text"]: verdict("doubtful"), "": verdict("wrong", TOO_WIDE)}
+    with ScriptedModel(always=plan | passed_over) as model:
+        model.configure(home)
+        model.listens = picking("breaking", "fiscal", "tabs", "weather")
+        model.verifies = lambda request: next(
+            verdicts[text] for text in verdicts if text in request.user[-400:]
+        )
+        library.reflect()
+
+        found = [only(library, words) for words in ("top changes", "april", "tabs", "hue weather", "readme")]
+        assert [fate.state for fate in found] == ["learned", "proposed", "dropped", "undrafted", "heard"]
+        assert [fate.verified for fate in found[:2]] == ["follows", "doubtful"]
+        assert TOO_WIDE in found[2].reason and "Small talk." in found[3].reason
+        assert "2 things heard and not kept" in stocked("status").words
+        assert TOO_WIDE not in stocked.git("log", "--all", "--patch")
+
+        model.verifies = verdict("follows")
+        library.reflect(log, {"facts": plan["facts"][1:]})
+        assert only(library, "tabs").state == "learned"
+
+
+def test_a_turn_that_did_not_score_is_unsent_until_it_is_forced(library, talk, home):
+    talk(Exchange(TABS))
+    library.config_set("reflect.listen", "scored")
+    with ScriptedModel({}) as model:
+        model.configure(home)
+        library.reflect()
+        assert only(library).state == "unsent"
+        library.reflect(force=True)
+    assert only(library).state == "heard"
+
+
 def test_each_message_of_a_turn_has_its_own_fate(library, monkeypatch):
     turn = Turn("t1", "chat", "claude", "Format the report.", events=[Note("typed", TABS)])
     monkeypatch.setattr("skillforge.learn.remembering.turns_from_messages", lambda *_: [turn])
     library.record_turn([])
-    hear(library, [Pick(1)], [("tabs better", "notes", "Always use tabs.", Stage.CHECK, "notes is pinned.")])
+    refusal = ("tabs better", "notes", "Always use tabs.", Stage.CHECK, "notes is pinned.")
+    hear(library, [Pick(1)], [refusal], reflected=False)
     assert (only(library).state, only(library, "report format").state) == ("dropped", "heard")
+
+    library.config_set("reflect.quote_evidence", False)
+    assert library.reflect(plan=update("Always use tabs.", "like tabs better")).applied
+    assert (only(library).state, only(library, "report format").state) == ("learned", "heard")
 
 
 def test_a_lesson_is_followed_through_git_even_without_the_ledger(stocked, library, talk, home):

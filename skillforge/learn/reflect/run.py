@@ -129,6 +129,9 @@ class _Run:
         reading = Reading(excerpts.turns, around, teaching, spent)
         done = apply_plan(context, draft, reading, report, self._dry_run, scout.redraft)
         self._hearings.record_unkept([*done.unkept, *self._passed_over(excerpts, picks or {}, draft, done)])
+        if picks is None:  # no listener ran, but `why` must know that these were sent
+            sent = [turn for turn in unread if turn.id in report.reviewed]
+            self._hearings.record(sent, self._hearings.picks(sent))
 
     def _listen(self, model: Model, unread: Sequence[Turn]) -> Picks:
         """Have turns heard until there are enough for the scout. Return those heard, with their picks."""
