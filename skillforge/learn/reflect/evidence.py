@@ -44,7 +44,7 @@ def _values(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _values(item)
-    else:
+    elif not isinstance(value, bool):  # without its name, a switch says nothing
         yield str(value)
 
 
