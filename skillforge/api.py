@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
     from skillforge.learn.fate import Fate
-    from skillforge.learn.reflect import recording
+    from skillforge.learn.reflect import recording, remember
     from skillforge.learn.reflect import run as reflection
+    from skillforge.learn.reflect.remember import Remembered
     from skillforge.learn.reflect.report import Reflection
     from skillforge.library import agents, catalogue, doctor, editing, proposals, reading, sharing, status
     from skillforge.library.agents import Agent
@@ -64,6 +65,7 @@ else:
     init = LazyModule("skillforge.learn.init")
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
+    remember = LazyModule("skillforge.learn.reflect.remember")
     remembering = LazyModule("skillforge.learn.remembering")
     projects = LazyModule("skillforge.learn.project")
     rules = LazyModule("skillforge.learn.rules")
@@ -310,6 +312,34 @@ class Library:
         `project`, if one is given.
         """
         return remembering.record_turn(self._context, messages, conversation, project)
+
+    def remember(
+        self,
+        text: str,
+        said: str = "",
+        *,
+        skill: str = "",
+        section: str = "",
+        replaces: str = "",
+        description: str = "",
+        scripts: Sequence[str] = (),
+        scope: Literal["project", "global"] | None = None,
+        project: StrPath = ".",
+        any_agent: bool = False,
+    ) -> Remembered:
+        """Keep at once, in the agent's name, what the user just `said` while working in the folder `project`.
+
+        `text` goes to memory, or is a rule for `skill`, or with a `description` is a new skill's steps.
+        `any_agent` acts for the agent that is connected to the conversation or the folder.
+        """
+        request = remember.Request(text, said, skill, section, replaces, description, scripts, scope)
+        return remember.remember(self._context, request, project, any_agent)
+
+    def forget(
+        self, words: str = "", said: str = "", *, project: StrPath = ".", any_agent: bool = False
+    ) -> Remembered:
+        """Undo the lesson with these words, or else the agent's latest. `said` is the user's request."""
+        return remember.forget(self._context, words, said, project, any_agent)
 
     def record_lesson(self, skill: str, rule: str, section: str | None = None, reason: str = "") -> Submitted:
         """Add a rule in the agent's own name, through all of reflection's checks that need no transcript."""

@@ -21,6 +21,7 @@ from skillforge.cli import (
     observe,
     proposals,
     reflect,
+    remember,
     resolve,
     schedule,
     serve,
@@ -61,7 +62,7 @@ GROUPS: dict[str, list[click.Command]] = {
         *(merge_file.merge_file, merge_file.git_hook),
     ],
     "Learning": [
-        *(observe.observe, observe.stats, reflect.reflect, reflect.context, stalls.stalls),
+        *(observe.observe, observe.stats, reflect.reflect, remember.remember, reflect.context, stalls.stalls),
         *(consolidate.curate, consolidate.consolidate, proposals.proposals, schedule.run, schedule.schedule),
     ],
     "Serving": [serve.mcp, serve.web],

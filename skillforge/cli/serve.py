@@ -17,7 +17,7 @@ from skillforge.hosts import NAMES
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default=".",
-    help="The project that instructions are proposed for. Default: the current folder.",
+    help="The project that lessons and instructions are for. Default: the current folder.",
 )
 @click.option(
     "--host", type=click.Choice(NAMES), metavar="HOST", help="Whose instruction file. Default: AGENTS.md."
@@ -25,8 +25,8 @@ from skillforge.hosts import NAMES
 def mcp(project: Path, host: str | None) -> None:
     """Serve the skills to an MCP client, over stdio.
 
-    It can list, search and read skills, record a lesson and propose an instruction. Its writes pass the
-    same checks as any machine's.
+    It can list, search and read skills, remember or forget a lesson, and propose an instruction. Its writes
+    pass the same checks as any machine's.
     """
     if not find_spec("mcp"):
         raise SkillforgeError(

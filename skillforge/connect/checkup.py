@@ -57,6 +57,9 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
         yield Finding(host.name, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
     problems += _hook_problems(record, connection) if connection.hooks else []
     yield from (_finding(host.name, problem) for problem in problems)
+    if links.folder.is_dir() and wiring.lacks_remember_skill(links, record.home):
+        text = f'The skill for "remember this" is missing from {links.folder}, or out of date.'
+        yield Finding(host.name, "advice", text, Repairable.fix)
     if host.hooks:
         if fired := _last_fired(context.home.root, host.name):
             yield Finding(host.name, "ok", f"Hooks last fired: {', '.join(fired)}")

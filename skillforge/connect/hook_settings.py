@@ -21,11 +21,16 @@ _EMPTY = "{}\n"
 
 def hook_command(host: str, home: str) -> str:
     """Return the shell command to install. It never fails, as a host takes exit status 2 for a refusal."""
+    return f"{shlex.join([find_program(PROGRAM), host, '--home', home])} 2>/dev/null || true"
+
+
+def find_program(name: str) -> str:
+    """Return the whole path of one of our programs, since a host's PATH may lack it."""
     folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.argv[0]), *os.get_exec_path()]
-    program = shutil.which(PROGRAM, path=os.pathsep.join(filter(None, folders)))
+    program = shutil.which(name, path=os.pathsep.join(filter(None, folders)))
     if program is None:
-        raise SkillforgeError(f"The program {PROGRAM} is not installed.", "Install skillforge again.")
-    return f"{shlex.join([os.path.abspath(program), host, '--home', home])} 2>/dev/null || true"
+        raise SkillforgeError(f"The program {name} is not installed.", "Install skillforge again.")
+    return os.path.abspath(program)
 
 
 def definitions(host: str) -> dict[str, list[dict[str, Any]]]:

@@ -13,6 +13,7 @@ from skillforge.connect import copies, project
 from skillforge.core.errors import BusyError
 from skillforge.core.home import Home
 from skillforge.core.paths import is_name
+from skillforge.hosts import remember_skill
 from skillforge.hosts.connections import Connection, Record, Served, changing, read_record
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.scope import WorktreeFiles, skill_reaches
@@ -75,6 +76,7 @@ class Links:
     def others(self) -> list[Path]:
         """The skills in the folder that do not come from the library."""
         places = [self.folder / name for name in sorted(set(_listing(self.folder)) - set(self.ours()))]
+        places = [place for place in places if not remember_skill.is_shipped(place)]
         return [place for place in places if not place.name.startswith(".") and main_file(_listing(place))]
 
     def drift(self) -> Drift:
@@ -83,6 +85,7 @@ class Links:
         wanted, ours, present = self.wanted(), set(self.ours()), set(_listing(self.folder))
         absent = [name for name in wanted if name not in ours]
         foreign = [name for name in absent if name in present or os.path.lexists(self.folder / name)]
+        foreign = [name for name in foreign if not remember_skill.is_shipped(self.folder / name)]
         return Drift([name for name in absent if name not in foreign], sorted(ours - set(wanted)), foreign)
 
     def update(self) -> dict[str, Path]:
@@ -167,6 +170,8 @@ class Links:
         self._record.will_make(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.served.copies.pop(name, None)
+        if name == remember_skill.NAME:  # it gives way to the user's own
+            remember_skill.uninstall(self.folder)
         if not self.served.copying:
             try:
                 return os.symlink(self.live(name), self.folder / name, target_is_directory=True)
@@ -203,7 +208,8 @@ class Links:
 
     def _hide(self) -> None:
         if self._connection.project:
-            project.hide(Path(self._connection.project), self.folder, self.ours())
+            shipped = [remember_skill.NAME] * remember_skill.is_shipped(self.folder / remember_skill.NAME)
+            project.hide(Path(self._connection.project), self.folder, self.ours() + shipped)
 
 
 def folders_to_update(record: Record, agent: str, copies_only: bool = False) -> list[Links]:

@@ -1,20 +1,21 @@
 """`connect` and `disconnect`: make, move and remove a host's links and hooks."""
 
 import os
+import shlex
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skillforge.connect.activity import gather
 from skillforge.connect.adopt import import_installed, take_over
-from skillforge.connect.hook_settings import HookSettings, hook_command
+from skillforge.connect.hook_settings import HookSettings, find_program, hook_command
 from skillforge.connect.links import Links
 from skillforge.connect.live import Live
 from skillforge.connect.problems import command_for, link_problems, shadows
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.text import count
-from skillforge.hosts import Host
+from skillforge.hosts import Host, remember_skill
 from skillforge.hosts.connections import Connection, Record, changing, read_record
 from skillforge.hosts.registry import host_named, locate
 from skillforge.hosts.routing import is_within
@@ -66,6 +67,8 @@ def connect(
     if linking := {*missing, *links.drift().missing, *(skill.name for skill in adopted)}:
         verb = "copy" if copy or links.served.copying else "link"
         result.changes.append(f"{verb} {count(len(linking), 'skill')} into {links.folder}")
+    if lacks_remember_skill(links, home):
+        result.changes.append(f"put the skill {remember_skill.NAME} in {links.folder}")
     if not dry_run:
         Live(context.home.root).announce_from(context.agent, tip)
         with changing(context.home) as record:
@@ -185,6 +188,18 @@ def hooked(record: Record, connection: Connection, home: str) -> HookSettings:
     return settings
 
 
+def lacks_remember_skill(links: Links, home: str) -> bool:
+    """Whether the folder is due the shipped skill. Any skill of the user's with that name comes first."""
+    is_taken = remember_skill.NAME in links.wanted()
+    return not is_taken and remember_skill.is_due(links.folder, _remember_text(home))
+
+
+def _remember_text(home: str) -> bytes:
+    is_usual = Path(home) == Path.home() / ".skillforge"
+    variable = [] if is_usual else ["env", f"SKILLFORGE_HOME={home}"]
+    return remember_skill.skill_text(shlex.join([*variable, find_program("skillforge")]))
+
+
 def move_here(record: Record, home: Home) -> None:
     """After the library's home has moved, alone or with the user's, point links and hooks at it again."""
     if record.is_at(home):
@@ -209,10 +224,14 @@ def _attach(record: Record, connection: Connection, copy: bool) -> Links:
 
 
 def mend(record: Record, connections: list[Connection]) -> None:
-    """Bring these connections' links and hooks up to date."""
+    """Bring these connections' links, hooks and shipped skill up to date."""
     for connection in connections:
         if not connection.project or os.path.isdir(connection.project):
-            Links(record, connection).update()
+            links = Links(record, connection)
+            if lacks_remember_skill(links, record.home):
+                record.will_make(links.folder)
+                remember_skill.install(links.folder, _remember_text(record.home))
+            links.update()
         if connection.hooks:
             hooked(record, connection, record.home).save()
 
@@ -232,10 +251,13 @@ def _detach(record: Record, connection: Connection, kept: list[str], dry_run: bo
     else:
         changes.append(f"remove {count(len(links.ours()), 'link')} from {links.folder}")
         changes += [f"leave {links.folder / name} as a real folder" for name in kept]
+        if remember_skill.is_shipped(links.folder / remember_skill.NAME):
+            changes.append(f"remove the skill {remember_skill.NAME} from {links.folder}")
     if not dry_run:
         if settings:
             settings.save()
         if not sharing:
+            remember_skill.uninstall(links.folder)
             links.take_down(kept if links.folder.is_dir() else ())
             changes += [f"move a copy that holds more than the library to {path}" for path in links.backups]
             del record.served[connection.skills]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -17,10 +18,12 @@ from skillforge.library.proposals import Submitted
 
 _INSTRUCTIONS = (
     "The user's library of skills: tested instructions for recurring tasks. Before such a task, search for "
-    "a skill and read it. When the user corrects how a skill did something, record the lesson."
+    "a skill and read it. When the user corrects how a skill did something, record the lesson. "
+    "When they ask you to remember or forget something, do it at once, and tell them the result."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_UNDOES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
 
 class Tools:
@@ -52,6 +55,40 @@ class Tools:
                 raise SkillforgeError(f"The skill {name} is disabled.")
             return library.read(name, file, self._project).encode("utf-8", "replace").decode()
 
+    def remember(
+        self,
+        text: str,
+        said: str,
+        scope: Literal["project", "global"] = "project",
+        skill: str = "",
+        replaces: str = "",
+        description: str = "",
+        scripts: tuple[str, ...] = (),
+    ) -> str:
+        """Keep one thing that the user asked you to remember, and tell them what this returns.
+
+        `said` is their exact words. `text` is a fact or preference that stands alone, or an order for
+        `skill`. `replaces` is the old text, if they changed their mind. With a `description`, `skill` is a
+        new one, `text` its numbered steps, and `scripts` the paths of any scripts that worked.
+        """
+        with self._library() as library:
+            done = library.remember(
+                text,
+                said,
+                skill=skill,
+                replaces=replaces,
+                description=description,
+                scripts=scripts,
+                scope=scope,
+                project=self._project,
+            )
+            return str(done)
+
+    def forget(self, said: str, words: str = "") -> str:
+        """Undo the lesson with these `words`, or else your latest. `said` is the user's exact request."""
+        with self._library() as library:
+            return str(library.forget(words, said, project=self._project))
+
     def record_lesson(self, skill: str, rule: str, reason: str = "", section: str | None = None) -> str:
         """Add one lasting rule to a skill, after the user corrected you or an approach proved to work.
 
@@ -70,8 +107,9 @@ def serve(tools: Tools) -> None:
     server = MCPServer("skillforge", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     for reading in (tools.list_skills, tools.search_skills, tools.read_skill):
         server.add_tool(reading, annotations=_READS)
-    for writing in (tools.record_lesson, tools.propose_instruction):
+    for writing in (tools.remember, tools.record_lesson, tools.propose_instruction):
         server.add_tool(writing, annotations=_ADDS)
+    server.add_tool(tools.forget, annotations=_UNDOES)
     server.run("stdio")
 
 

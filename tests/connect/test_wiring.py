@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from skillforge.connect.jsonc import Document
+from skillforge.hosts.remember_skill import NAME as SHIPPED
 from skillforge.store.message import iso_time
 from tests.support.hooks import claude_log
 from tests.support.library import Forge, git, replace_in, skill_text, write_files
@@ -102,9 +103,9 @@ def test_links_follow_the_library(stocked, upstream, user):
     upstream.rename("review", "audit")
     stocked("update")
     stocked("disable", "notes")
-    assert sorted(path.name for path in folder.iterdir()) == ["audit", "mine"]
+    assert sorted(path.name for path in folder.iterdir()) == ["audit", "mine", SHIPPED]
     stocked.git("revert", "--no-edit", made)
-    assert [path.name for path in folder.iterdir()] == ["audit"]
+    assert sorted(path.name for path in folder.iterdir()) == ["audit", SHIPPED]
 
 
 def test_a_shared_folder_stays_until_its_last_host_goes(stocked, user):

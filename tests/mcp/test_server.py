@@ -53,6 +53,14 @@ def test_a_client_reads_and_writes_as_a_machine(stocked, tmp_path):
         assert result.is_error and cause in result.content[0].text
 
 
+def test_a_client_remembers_for_its_project_and_forgets(stocked, tmp_path):
+    fact = {"text": "The fiscal year starts in April.", "said": "our fiscal year starts in April"}
+    saved, forgotten = call_all(("remember", fact), ("forget", {"said": "Forget that."}))
+    assert f"Saved in memory, for the project {tmp_path}" in saved.content[0].text
+    assert f"Forgot: {fact['text']}" in forgotten.content[0].text
+    assert "fiscal" not in stocked("context").out
+
+
 def test_the_example_agent_learns_from_a_correction(stocked, home):
     example = [sys.executable, Path(__file__).parents[2] / "examples/own_agent.py"]
     fact = {"text": "The fiscal year starts in April.", "evidence": "our fiscal year starts in April"}

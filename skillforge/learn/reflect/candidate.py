@@ -14,6 +14,7 @@ from skillforge.learn.reflect.words import terms
 from skillforge.learn.verifier import Verifier
 from skillforge.library import layout
 from skillforge.library.revision import Revision
+from skillforge.store.message import Commit
 from skillforge.text.words import fold
 from skillforge.transcripts.turn import Turn
 
@@ -28,6 +29,7 @@ class Candidate:
     revision: Revision
     verifier: Verifier | None = None
     declined: Sequence[Declined] = ()
+    recorded: Sequence[Commit] = ()  # the lessons that the agent recorded itself
     turns: Sequence[Turn] = ()  # those that it may quote
     around: Sequence[Turn] = ()  # those and all others that the verifier may be shown, oldest first
     teaching: Collection[str] = ()  # the turns that the listener picked

@@ -8,7 +8,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 
-from skillforge.learn.reflect import repeat_checks, text_checks, transcript_checks
+from skillforge.learn.reflect import recorded, repeat_checks, text_checks, transcript_checks
 from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.evidence import Evidence
 from skillforge.learn.reflect.history import declined_changes
@@ -44,6 +44,7 @@ CHECKS: list[tuple[Stage, Callable[[Candidate], str | None]]] = [
     (Stage.FORM, text_checks.malformed_skill),
     (Stage.TEXT, repeat_checks.declined_before),
     (Stage.TRANSCRIPT, transcript_checks.turn_already_used),
+    (Stage.TRANSCRIPT, recorded.already_recorded),
     (Stage.TRANSCRIPT, repeat_checks.kept_elsewhere),
     (Stage.WORDING, text_checks.not_an_order),
     (Stage.READING, transcript_checks.blames_a_tool),
@@ -60,12 +61,14 @@ CHECKS: list[tuple[Stage, Callable[[Candidate], str | None]]] = [
 def candidates(context: Context, turns: Sequence[Turn] = ()) -> partial[Candidate]:
     """Return a function that makes a lesson a candidate. The library and its history are read only once."""
     revision = draft_revision(context)
+    queue = Queue(context, revision)
     return partial(
         Candidate,
         settings=context.settings,
         revision=revision,
         verifier=find_verifier(context),
-        declined=declined_changes(revision, Queue(context, revision)),
+        declined=declined_changes(revision, queue),
+        recorded=recorded.recorded_lessons(revision, queue),
         turns=turns,
         around=turns,
     )

@@ -25,6 +25,7 @@ class Declined(NamedTuple):
     added: str  # lines
     removed: str
     skills: dict[str, str]  # that it created: texts by name
+    commit: str = ""
 
 
 def spent_turns(revision: Revision, turns: Sequence[Turn]) -> set[str]:
@@ -49,7 +50,7 @@ def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:
     for how, proposals in (("rejected", queue.rejected()), ("already proposed", queue.waiting())):
         found += [(how, filed.id, filed.commit) for filed in proposals if filed.commit and not filed.damage()]
     return [
-        _declined(revision, commit, f"{how} ({label})")
+        change_of(revision, commit, f"{how} ({label})")
         for how, label, commit in found
         if len(commit.parents) == 1 and commit.op in ("reflect", "edit", "create", "snapshot")
     ]
@@ -59,7 +60,7 @@ def _commits(revision: Revision, op: str) -> list[Commit]:
     return log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=f"^Op: {op}$")
 
 
-def _declined(revision: Revision, commit: Commit, how: str) -> Declined:
+def change_of(revision: Revision, commit: Commit, how: str = "") -> Declined:
     before, after = revision.at(commit.parents[0]), revision.at(commit.id)
     created = {name: after.text(name) for name in commit.skills if after.has(name) and not before.has(name)}
     added, removed = [], []
@@ -67,7 +68,7 @@ def _declined(revision: Revision, commit: Commit, how: str) -> Declined:
         old, new = (side.tree.text(path).splitlines() for side in (before, after))
         added += new_lines(new, old)
         removed += new_lines(old, new)
-    return Declined(how, fold(commit.quote), "\n".join(added), "\n".join(removed), created)
+    return Declined(how, fold(commit.quote), "\n".join(added), "\n".join(removed), created, commit.id)
 
 
 def new_lines(lines: list[str], others: list[str]) -> list[str]:

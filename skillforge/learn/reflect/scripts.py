@@ -20,7 +20,7 @@ from skillforge.observe.logs import read_turns
 from skillforge.transcripts.calls import files_written, only_looks, steps
 from skillforge.transcripts.turn import Call, Turn
 
-DOUBT = "It carries a script, which only a person may approve."
+_DOUBT = "It carries a script, which only a person may approve."
 _MOST_SCRIPTS = 5
 _LONGEST = 100_000  # bytes, since a person has to read it
 # The words that may stand before the file that a command runs.
@@ -57,7 +57,7 @@ def with_scripts(candidate: Candidate) -> Lesson:
         if scripts.setdefault(place, file) != file:
             raise MalformedError(f"Two of its scripts would be {place}.")
         body = _pointing_to(place, body, [path, name, os.path.relpath(path, folder)])
-    return replace(lesson, text=body, scripts=scripts, doubt=DOUBT)
+    return replace(lesson, text=body, scripts=scripts).doubted(_DOUBT)
 
 
 def _conversation(candidate: Candidate) -> tuple[list[Turn], bool]:

@@ -9,6 +9,7 @@ from typing import Any
 from skillforge.core.errors import SkillforgeError, UnusableFolderError
 from skillforge.core.files import Folder
 from skillforge.core.paths import folded
+from skillforge.hosts.remember_skill import is_shipped
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.discover import discover
 from skillforge.skill.layout import main_file
@@ -55,7 +56,7 @@ def read_installed(directory: Path, library: Path) -> tuple[list[Installed], dic
     for root in roots:
         if root.resolve().is_relative_to(library.resolve()):
             skipped[root.name] = LINKED
-        elif root == directory or not root.name.startswith("."):
+        elif root == directory or not (root.name.startswith(".") or is_shipped(root)):
             _read_root(root, found, skipped)
     if not found and not skipped:
         raise SkillforgeError(f"{directory} has no skills.", "A skill is a folder with a SKILL.md.")
