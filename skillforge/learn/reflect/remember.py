@@ -22,7 +22,7 @@ from skillforge.learn.reflect.repeat_checks import declined_before
 from skillforge.learn.reflect.words import terms
 from skillforge.learn.reflect.writing import Writer
 from skillforge.learn.runs import check_learning_is_on
-from skillforge.library import proposals
+from skillforge.library import layout, proposals
 from skillforge.library.context import Context
 from skillforge.library.history import commits
 from skillforge.library.proposals import Queue
@@ -223,13 +223,16 @@ def _report(context: Context, lesson: Lesson, done: proposals.Submitted) -> Reme
     else:
         commit = context.store.objects.commit(str(done.commit))
         undo = f"{program} revert {commit.id[:10]}"
+    project = commit.trailers.get("Project", "") if commit else ""
+    if lesson.skill and not project:  # the whole skill may be one project's
+        project = layout.project_of(context.revision().tree, lesson.skill) or ""
     return Remembered(
         "proposed" if done.proposal else "saved",
         context.agent,
         lesson.summary,
         undo,
         lesson.skill,
-        commit.trailers.get("Project", "") if commit else "",
+        project,
         done.commit,
         done.proposal,
         one_line(lesson.doubt or "The setting autonomy is review.") if done.proposal else "",

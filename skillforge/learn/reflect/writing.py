@@ -186,7 +186,7 @@ class Writer:
             transaction.commit({memo.path: File.of(before)}, replace(message, trailers=trailers))
         placement = _place_note(transaction.tree, lesson, project)
         if placement.new.text and not (transaction.tree.entry(memo.path) or self._is_proposal(lesson)):
-            start_file(transaction, memo.path, "reflection")
+            start_file(transaction, memo.path, self.signature.actor)
         message = placement.explained(self.message(_subject(lesson), lesson, evidence))
         return transaction.commit(placement.changes(transaction.tree), message)
 

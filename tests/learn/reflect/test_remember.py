@@ -125,6 +125,12 @@ def test_a_procedure_with_a_script_waits_for_a_person(stocked, shop):
     assert stocked.text("totals", "scripts/total.sh") == "echo 7\n"
 
 
+def test_a_rule_for_a_projects_own_skill_is_not_said_to_hold_everywhere(stocked, shop):
+    skill = ["--skill", "totals", "--description", "Use for invoice totals.", "--scope", "project"]
+    stocked("remember", "1. Add up the invoices.\n2. Report the sum.", *skill)
+    assert stocked("remember", "Always round up.", "--skill", "totals", "--json").json["project"] == str(shop)
+
+
 def test_the_folder_chooses_the_agent(stocked, shop, tmp_path):
     stocked("agent", "new", "shop")
     Forge(stocked.home, "shop")("connect", "claude", "--project", shop, status=3)
