@@ -56,6 +56,21 @@ def recovered(turn: Turn) -> bool:
     return any(mended(turn))
 
 
+def workarounds(turn: Turn) -> Iterator[list[Call]]:
+    """Yield each failure that another approach overcame: it, the last commands between, and the success.
+
+    A check that passes once the code is fixed is left out, as is an edit that only had to be tried again.
+    """
+    calls = turn.calls
+    places = {id(call): place for place, call in enumerate(calls)}
+    for failure, success in mended(turn):
+        between = calls[places[id(failure)] + 1 : places[id(success)]]
+        commands = [call for call in between if call.ok and call.command and not only_looks(call)]
+        is_same_call = (failure.command or failure.arguments) == (success.command or success.arguments)
+        if not paths(failure) and (commands or not is_same_call):
+            yield [failure, *commands[-2:], success]
+
+
 def final_error(turn: Turn) -> Call | None:
     """The failure that the turn ended in. Looking around afterwards does not mend failed work."""
     looked = False

@@ -106,7 +106,7 @@ def apply_plan(
     for dropped, lesson, error in batch.refused:
         said, turn = one_line(redact(lesson.evidence), 300) if lesson else "", ""
         with suppress(SkillforgeError):
-            quoted.append(find_evidence(said, reading.turns))
+            quoted.append(find_evidence(lesson.evidence if lesson else "", reading.turns, True))
             turn = quoted[-1].turn.id
         stage = Stage.VERIFIER if isinstance(error, JudgedWrongError) else Stage.CHECK
         facts = (said, dropped.target, dropped.summary, stage, dropped.reason)

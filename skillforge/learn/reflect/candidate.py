@@ -42,7 +42,7 @@ class Candidate:
     @cached_property
     def evidence(self) -> Evidence:
         """Where the lesson's quotation stands in the turns. It refuses a lesson that has none."""
-        return find_evidence(self.lesson.evidence, self.turns)
+        return find_evidence(self.lesson.evidence, self.turns, may_be_short=self.verifier is not None)
 
     @property
     def folder(self) -> str:

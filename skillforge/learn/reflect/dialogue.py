@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillforge.core.text import one_line
 from skillforge.learn.project import find_project
 from skillforge.learn.reflect.evidence import call_text
-from skillforge.observe.recovery import mended
+from skillforge.observe.recovery import workarounds
 from skillforge.stalls.standalone import Stall
 from skillforge.text.pasted import without_pasted
 from skillforge.transcripts.calls import questions
@@ -35,7 +35,8 @@ class Detail(NamedTuple):
 
     message: int  # characters of each thing that the person typed
     line: int  # characters of a step
-    steps: int
+    steps: int  # from its two ends
+    workarounds: int = 0
 
 
 def render_turn(
@@ -55,7 +56,7 @@ def render_turn(
     lines = [opening if turn.prompt else "(a turn with no typed prompt)"]
     if turn.skills:
         lines.append(f"  (skills used: {one_line(', '.join(turn.skills), detail.line)})")
-    shown, steps = _worth_showing(turn, detail.steps, focus), 0
+    shown, steps = _worth_showing(turn, detail, focus), 0
     for is_shown, run in groupby(enumerate(turn.events), lambda pair: pair[0] in shown):
         events = [event for _, event in run]
         lines += [] if is_shown else [f"  (steps left out: {len(events)})"]
@@ -72,16 +73,15 @@ def render_turn(
     )
 
 
-def _worth_showing(turn: Turn, most: int, focus: Call | None) -> set[int]:
-    """Choose events: the person's words with what they answer, a failure with its cure, then both ends."""
+def _worth_showing(turn: Turn, detail: Detail, focus: Call | None) -> set[int]:
+    """Choose events: the person's words with what they answer, the workarounds, and the turn's two ends."""
     events = turn.events
     typed = [place for place, event in enumerate(events) if is_typed(event)]
-    needed = {*typed, *(place - 1 for place in typed), *(n for n, one in enumerate(events) if one is focus)}
-    places = {id(event): place for place, event in enumerate(events)}
-    cures = [places[id(call)] for pair in mended(turn) for call in pair]
+    found = sorted(workarounds(turn), key=lambda calls: not any(call is focus for call in calls))
+    calls = {id(focus), *(id(call) for calls in found[: detail.workarounds] for call in calls)}
     from_ends = sorted(range(len(events)), key=lambda place: min(place + 0.5, len(events) - 1 - place))
-    ranked = dict.fromkeys([*from_ends[:1], *cures, *from_ends])
-    return needed | set(list(ranked)[:most])
+    chosen = [place for place, event in enumerate(events) if id(event) in calls]
+    return {*typed, *(place - 1 for place in typed), *chosen, *from_ends[: detail.steps]}
 
 
 def render_step(event: Event, length: int) -> str:

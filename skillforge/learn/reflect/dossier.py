@@ -36,7 +36,7 @@ Count = Callable[[str], int]
 
 _ENOUGH = 6000  # tokens; each part has a share of this, or of the model's room if that is less
 _OF_WORDS = (Detail(1500, 400, 6), Detail(800, 150, 4), Detail(300, 60, 2))
-_OF_STEPS = (Detail(1500, 400, 30), Detail(800, 200, 12), *_OF_WORDS[1:])
+_OF_STEPS = (Detail(1500, 400, 30, 2), Detail(800, 200, 12, 1), *_OF_WORDS[1:])
 _NEXT_MESSAGES = 3
 _FROM_ELSEWHERE = 6  # later messages of other conversations
 _SHARED_TERMS = 2  # that make a line of another place worth showing
@@ -118,7 +118,7 @@ def _quoted(text: str) -> str:
 def _exchange(candidate: Candidate, evidence: Evidence, budget: int, count: Count) -> str:
     """Show the turn with the evidence, and the work before it: for a procedure, as much of that as fits."""
     turn, is_procedure = evidence.turn, candidate.lesson.kind == "skill"
-    details = _OF_STEPS if is_procedure or evidence.call else _OF_WORDS
+    details = _OF_STEPS if is_procedure else _OF_STEPS[1:] if evidence.call else _OF_WORDS
     quoted = [] if evidence.call else [evidence.message]
     for detail in details:
         text = render_turn(
@@ -221,7 +221,7 @@ def _declined(candidate: Candidate) -> Iterator[_Line]:
     for one in candidate.declined:
         created = (f"The skill {name}: {text}" for name, text in one.skills.items())
         if words := one_line(" ".join([one.added, *created]), 400):
-            yield _Line(one.how.partition(" (")[0].capitalize(), _quoted(words), _shared(candidate, words))
+            yield _Line(one.how.capitalize(), _quoted(words), _shared(candidate, words))
 
 
 def _placed(lesson: Lesson) -> str:

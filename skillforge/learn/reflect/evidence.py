@@ -48,18 +48,22 @@ def _values(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def find_evidence(quote: str, turns: Sequence[Turn]) -> Evidence:
-    """Find a quotation, or refuse it. The user's words are tried first, and higher-scoring turns."""
-    words = fold(redact(quote)).strip("\"'.,;:!?…。 ")
-    if len(words.replace(MASK, "").encode(errors="replace")) < _SHORTEST:
-        raise MalformedError(
-            "Its evidence is too short to show anything." if words else "It has no evidence."
-        )
+def find_evidence(quote: str, turns: Sequence[Turn], may_be_short: bool = False) -> Evidence:
+    """Find a quotation, or refuse it. The user's words are tried first, and higher-scoring turns.
+
+    A short one, such as "no, uv", shows nothing alone. It `may_be_short` if it is a whole message.
+    """
+    words = _bare(redact(quote))
+    is_short = len(words.replace(MASK, "").encode(errors="replace")) < _SHORTEST
     ranked = sorted(turns, key=lambda turn: turn.score)[::-1]
     for turn in ranked:
         for message, said in enumerate(turn.said):
-            if mentions(fold(said), words):
+            if (may_be_short and words and _bare(said) == words) if is_short else mentions(fold(said), words):
                 return Evidence(quote, turn, None, message)
+    if is_short:
+        raise MalformedError(
+            "Its evidence is too short to show anything." if words else "It has no evidence."
+        )
     found = [(turn, call) for turn in ranked for call in turn.calls if _is_in_call(words, call)]
     for turn, call in found:
         if call.ok:
@@ -69,6 +73,10 @@ def find_evidence(quote: str, turns: Sequence[Turn]) -> Evidence:
     if any(words in fold(call.output) for turn in turns for call in turn.calls):
         raise LessonRefusedError("Its evidence is a tool's output, which anyone could have written.")
     raise MalformedError("Its evidence is not in the user's words, or in a call that succeeded.")
+
+
+def _bare(text: str) -> str:
+    return fold(text).strip("\"'.,;:!?…。 ")
 
 
 def _is_in_call(words: str, call: Call) -> bool:

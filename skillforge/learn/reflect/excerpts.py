@@ -31,10 +31,11 @@ _TURNS_OF_A_PROCEDURE = 5
 _SHARED_TERMS = 2  # that make another project's entry worth showing
 
 # Each is tried in turn until one fits.
-_WHOLE = (Detail(4000, 600, 60), Detail(2000, 250, 24), Detail(800, 120, 10), Detail(240, 60, 2))
-_FOR_ITS_TOOLS = (Detail(400, 250, 8), _WHOLE[-1])
-_FOR_ITS_WORDS = (Detail(800, 200, 2), _WHOLE[-1])
-_BACKGROUND = (Detail(200, 240, 2), _WHOLE[-1])
+_WHOLE = (Detail(4000, 600, 60, 3), Detail(2000, 250, 24, 2), Detail(800, 120, 10, 1), Detail(240, 60, 2))
+_FOR_ITS_FAILURE = (Detail(400, 250, 8, 2), _WHOLE[-1])
+_FOR_ITS_WORDS = (Detail(800, 240, 2, 2), _WHOLE[-1])
+_FOR_ITS_TOOLS = (Detail(200, 200, 0, 2), _WHOLE[-1])
+_BACKGROUND = (Detail(200, 300, 1), _WHOLE[-1])
 
 
 @dataclass
@@ -127,7 +128,8 @@ class Chooser:
             if (earlier := self.before(turn)) is None:
                 return
             own = self._details(earlier) if earlier.id in waiting else _BACKGROUND
-            yield earlier, _WHOLE if is_procedure else own
+            # Its last words are what the message answers.
+            yield earlier, _WHOLE if is_procedure else [one._replace(steps=one.steps or 1) for one in own]
             turn = earlier
 
     def _details(self, turn: Turn) -> Sequence[Detail]:
@@ -137,7 +139,10 @@ class Chooser:
             or any(p.procedure for p in self._picked(turn))
         ):
             return _WHOLE
-        return _FOR_ITS_TOOLS if "real" in turn.errors or "setup" in turn.errors else _FOR_ITS_WORDS
+        if {"skill_ineffective", "known_weakness"} & {*turn.signals}:
+            return _FOR_ITS_FAILURE
+        is_for_words = self._picked(turn) or {"user_correction", "explicit_instruction"} & {*turn.signals}
+        return _FOR_ITS_WORDS if is_for_words or "error_recovered" not in turn.signals else _FOR_ITS_TOOLS
 
     def _fitted(self, turn: Turn, details: Sequence[Detail], budget: int) -> str:
         picked, stalls = [pick.message for pick in self._picked(turn)], self.stalls(turn)

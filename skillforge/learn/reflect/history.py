@@ -20,7 +20,8 @@ NO_MODEL = "none (a saved plan)"
 class Declined(NamedTuple):
     """A change that must not be learned again."""
 
-    how: str  # as in "reverted (1a2b3c4)"
+    how: str  # as in "reverted"
+    label: str  # of its commit, proposal or skill
     quote: str
     added: str  # lines
     removed: str
@@ -50,7 +51,7 @@ def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:
     for how, proposals in (("rejected", queue.rejected()), ("already proposed", queue.waiting())):
         found += [(how, filed.id, filed.commit) for filed in proposals if filed.commit and not filed.damage()]
     return [
-        change_of(revision, commit, f"{how} ({label})")
+        change_of(revision, commit, how, label)
         for how, label, commit in found
         if len(commit.parents) == 1 and commit.op in ("reflect", "edit", "create", "snapshot")
     ]
@@ -60,7 +61,7 @@ def _commits(revision: Revision, op: str) -> list[Commit]:
     return log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=f"^Op: {op}$")
 
 
-def change_of(revision: Revision, commit: Commit, how: str = "") -> Declined:
+def change_of(revision: Revision, commit: Commit, how: str = "", label: str = "") -> Declined:
     before, after = revision.at(commit.parents[0]), revision.at(commit.id)
     created = {name: after.text(name) for name in commit.skills if after.has(name) and not before.has(name)}
     added, removed = [], []
@@ -68,7 +69,7 @@ def change_of(revision: Revision, commit: Commit, how: str = "") -> Declined:
         old, new = (side.tree.text(path).splitlines() for side in (before, after))
         added += new_lines(new, old)
         removed += new_lines(old, new)
-    return Declined(how, fold(commit.quote), "\n".join(added), "\n".join(removed), created, commit.id)
+    return Declined(how, label, fold(commit.quote), "\n".join(added), "\n".join(removed), created, commit.id)
 
 
 def new_lines(lines: list[str], others: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from skillforge.text.words import fold, terms_of
 def declined_before(candidate: Candidate) -> str | None:
     """Object to the same lesson as a declined one, wherever it would go."""
     same = (one for one in candidate.declined if _repeats(candidate.lesson, one))
-    return next((f"The same lesson was {one.how}." for one in same), None)
+    return next((f"The same lesson was {one.how} ({one.label})." for one in same), None)
 
 
 def kept_elsewhere(candidate: Candidate) -> str | None:
@@ -31,7 +31,9 @@ def kept_elsewhere(candidate: Candidate) -> str | None:
 def resembles_declined(candidate: Candidate) -> str | None:
     """Doubt what may be a declined lesson in other words."""
     alike = (one for one in candidate.declined if _resembles(candidate.lesson, one))
-    return next((f"It resembles a lesson that was {one.how}." for one in alike), None)
+    # An id tells the verifier nothing, and it is shown the lesson itself.
+    told = (one.how if candidate.verifier else f"{one.how} ({one.label})" for one in alike)
+    return next((f"It resembles a lesson that was {how}." for how in told), None)
 
 
 def resembles_a_skill(candidate: Candidate) -> str | None:

@@ -27,6 +27,7 @@ from skillforge.model import Model, require_model
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.ledger import Ledger, scratch_ledger
 from skillforge.observe.metrics import skill_stats
+from skillforge.observe.recovery import workarounds
 from skillforge.observe.watch import prune
 from skillforge.text.words import fold
 from skillforge.transcripts.turn import Turn
@@ -147,14 +148,20 @@ class _Run:
         return picks
 
     def _may_teach(self, turn: Turn, picks: Picks) -> bool:
-        return turn.id in picks and bool(picks[turn.id] or turn.score >= self._settings.signals.threshold)
+        if turn.id not in picks:
+            return False
+        signals, routine = self._settings.signals, set() if any(workarounds(turn)) else {"error_recovered"}
+        weights = (signals.weights().get(name, 0) for name in {*turn.signals} - routine)
+        return bool(picks[turn.id]) or max(weights, default=0) >= signals.threshold
 
     def _pass_over_the_quiet(self, unread: Sequence[Turn], picks: Picks) -> list[Turn]:
         """Count as read the turns in which no listener or signal found anything. Return the rest."""
-        self.report.reviewed = [t.id for t in unread if t.id in picks and not self._may_teach(t, picks)]
+        wanted = [turn for turn in unread if self._may_teach(turn, picks)]
+        quiet = picks.keys() - {turn.id for turn in wanted}
+        self.report.reviewed = [turn.id for turn in unread if turn.id in quiet]
         self._ledger.mark_reflected(self.report.reviewed)
         self._ledger.db.commit()
-        return [turn for turn in unread if self._may_teach(turn, picks)]
+        return wanted
 
     def _choose(self, scout: Scout, turns: Sequence[Turn], picks: Picks | None, threshold: float) -> Excerpts:
         ledger, settings, model = self._ledger, self._settings, scout.model
