@@ -134,7 +134,13 @@ def _exchange(candidate: Candidate, evidence: Evidence, budget: int, count: Coun
         if not (shown := next((one for one in fitting if count(one + text) <= budget), "")):
             break
         text, earliest = shown + text, earlier
-    return f"({whereabouts(turn)})\n{GAP * bool(earliest.previous)}{text}"
+    first = earliest
+    for _ in known:  # bounded, since a damaged log could lead in a circle
+        first = known.get(first.previous, first)
+    # How a conversation opens often says how far its instructions go.
+    opening = f"USER: {clip(first.prompt, 300)}\n" if first is not earliest and first.prompt else ""
+    has_gap = earliest.previous and not (opening and earliest.previous == first.id)
+    return f"({whereabouts(turn)})\n{opening}{GAP * bool(has_gap)}{text}"
 
 
 def _later(candidate: Candidate, evidence: Evidence) -> Iterator[_Line]:
