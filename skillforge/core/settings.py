@@ -248,6 +248,14 @@ class Sync(Table):
     auto = Setting(False, "Sync before and after each `run`.")
 
 
+class Test(Table):
+    gate = Setting(
+        True, "Run a lesson's test, and its skill's earlier ones, before a machine's change goes live."
+    )
+    earlier = Setting(8, "The most earlier tests that the gate runs for one change.")
+    repeats = Setting(3, "The most trials whose majority settles a failure or a difference.", minimum=1)
+
+
 class Update(Table):
     hold_scripts = Setting(
         False,
@@ -290,6 +298,7 @@ class Settings(Table):
         self.signals = Signals(self)
         self.stalls = Stalls(self)
         self.sync = Sync(self)
+        self.test = Test(self)
         self.update = Update(self)
         self.workspace = Workspace(self)
 

@@ -57,7 +57,7 @@ def build_context(
         if not entry.skill or (entry.skill not in disabled and skill_reaches(files, entry.skill, project))
     ]
     indexes = {"own skills": _own_skills(files, project, {*disabled, *linked}), "skills": skills or {}}
-    sections = {kind: [_line(entry) for entry in held if entry.kind == kind] for kind in ENTRY_FILES}
+    sections = {kind: [entry_line(entry) for entry in held if entry.kind == kind] for kind in ENTRY_FILES}
     sections |= {kind: _index(listed, limit) for kind, listed in indexes.items()}
     waiting = sorted(filter(sections.get, sections), key=lambda kind: _size(sections[kind]))
     texts, left_out, room = {}, {}, limit + 1
@@ -87,7 +87,7 @@ def _own_skills(files: WorktreeFiles, project: Project, left_out: Collection[str
     return found
 
 
-def _line(entry: Entry) -> str:
+def entry_line(entry: Entry) -> str:
     words = one_line(": ".join([*filter(None, (entry.skill, entry.heading)), worded(entry)]))
     return "".join(f"{part}\n" for part in (words and f"- {words}", printable(entry.block)) if part)
 

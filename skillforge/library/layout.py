@@ -16,6 +16,8 @@ QUARANTINE = "quarantine"
 CONFLICTS = "conflicts"
 MEMORY = "memory"
 WORKSPACE = "workspace"
+TESTS = "tests"
+MEMORY_TESTS = "_memory"  # stands for a skill's name in `tests`
 PROJECT_FILE = ".skillforge-project"  # in a skill's folder, so that it goes wherever the skill does
 
 # Their entries are named after a skill, and follow it. `conflicts` has one below that for each dispute.
@@ -30,6 +32,10 @@ AGENT_FOLDERS = (SKILLS, FORKS, *MARKS, MEMORY, WORKSPACE)
 
 def skill_path(name: str) -> str:
     return f"{SKILLS}/{name}"
+
+
+def tests_path(name: str) -> str:
+    return f"{TESTS}/{name}"
 
 
 def bundle_path(name: str) -> str:

@@ -1,4 +1,4 @@
-"""From what a model wrote to a JSON object."""
+"""From what a model wrote to its text, or a JSON object."""
 
 import re
 from typing import Any
@@ -11,10 +11,8 @@ _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _FENCE = re.compile(r"^[ \t]*```(?:json)?", re.MULTILINE | re.IGNORECASE)
 
 
-def json_object(completion: Completion, model: str) -> dict[str, Any]:
-    """Parse an answer, in a code fence or not. JSON is never repaired, since that would be a guess."""
-    from pydantic_core import from_json
-
+def plain_text(completion: Completion, model: str) -> str:
+    """Return a whole answer, without the model's thinking."""
     if completion.refused:
         raise ModelError(f"{model} refused to answer: {excerpt(completion.text) or 'no reason given'}")
     if completion.cut_off:
@@ -23,11 +21,19 @@ def json_object(completion: Completion, model: str) -> dict[str, Any]:
             "Raise model.answer_tokens, and model.context_tokens if the model holds more.",
         )
     text = _THINKING.sub("", completion.text)
+    if not text.strip():
+        raise ModelError(f"The answer from {model} was empty.", RETRY_HINT)
+    return text
+
+
+def json_object(completion: Completion, model: str) -> dict[str, Any]:
+    """Parse an answer, in a code fence or not. JSON is never repaired, since that would be a guess."""
+    from pydantic_core import from_json
+
+    text = plain_text(completion, model)
     parts = _FENCE.split(text)
     if len(parts) in (2, 3):
         text = parts[1].strip().removesuffix("```")
-    if not text.strip():
-        raise ModelError(f"The answer from {model} was empty.", RETRY_HINT)
     try:
         answer = from_json(text.encode("utf-8", "replace"), allow_inf_nan=False)
     except ValueError as error:

@@ -20,7 +20,7 @@ class NotServedError(ModelError):
 class Question(NamedTuple):
     system: str
     user: str
-    schema: dict[str, Any]
+    schema: dict[str, Any] | None  # None asks for plain text
     answer_tokens: int
 
 

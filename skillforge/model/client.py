@@ -7,8 +7,8 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.core.settings import Settings
 from skillforge.library.context import Context
-from skillforge.model.answer import RETRY_HINT, json_object
-from skillforge.model.backend import Backend, ModelError, NotServedError, Question, Usage, excerpt
+from skillforge.model.answer import RETRY_HINT, json_object, plain_text
+from skillforge.model.backend import Backend, Completion, ModelError, NotServedError, Question, Usage, excerpt
 from skillforge.model.budget import Budget
 from skillforge.model.command import Command
 from skillforge.model.endpoint import Endpoint
@@ -69,7 +69,14 @@ class Model:
 
     def ask_json(self, system: str, user: str, shape: "type[BaseModel]") -> dict[str, Any]:
         """Send the shape's schema, but return any JSON object, for checking item by item."""
-        question = self._question(system, user, shape)
+        return json_object(self._complete(self._question(system, user, shape)), self.name)
+
+    def say(self, system: str, user: str) -> str:
+        """Ask for a reply in plain text."""
+        question = Question(_outgoing(system), _outgoing(user), None, self._answer_tokens)
+        return plain_text(self._complete(question), self.name)
+
+    def _complete(self, question: Question) -> Completion:
         read = self._read_tokens(question)
         # Checked here because Ollama silently drops what does not fit.
         if read + self._answer_tokens > self.context_tokens:
@@ -85,7 +92,7 @@ class Model:
             self.budget.settle(reservation, Usage(0, 0))
             raise
         self.budget.settle(reservation, completion.usage or Usage(read, self.count_tokens(completion.text)))
-        return json_object(completion, self.name)
+        return completion
 
     def _question(self, system: str, user: str, shape: "type[BaseModel]") -> Question:
         # The schema is in the prompt too: local servers constrain the output by it but never show it.

@@ -101,13 +101,12 @@ class Endpoint:
                 {"role": "system", "content": question.system},
                 {"role": "user", "content": question.user},
             ],
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "schema": question.schema},
-            },
             # Ollama ignores the newer name, and some of OpenAI's models reject the older.
             "max_completion_tokens" if self._is_openai else "max_tokens": question.answer_tokens,
         }
+        if question.schema:
+            shape = {"name": "answer", "schema": question.schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": shape}
         while True:
             try:
                 return client.chat.completions.with_raw_response.create(**request).text

@@ -8,6 +8,7 @@
 A reply is a dict or list (answered as JSON), a text (answered as it is), a `Reply`, or a function
 from the `Request` to one of these. Queued replies are used once each; then `always` answers.
 The listener's and the verifier's calls are apart from those: `listens` and `verifies` answer them.
+So are a trial's: `acts` answers the test's prompt, and `judges` marks the answer.
 """
 
 import json
@@ -23,7 +24,10 @@ from importlib.resources import files
 from skillforge.core.config import set_value
 from skillforge.learn.prompts import prompt
 
-LISTENER, VERIFIER = (prompt(f"reflect/{name}").partition("\n")[0] for name in ("listen", "verify"))
+LISTENER, VERIFIER, AGENT, JUDGE = (
+    prompt(name).partition("\n")[0]
+    for name in ("reflect/listen", "reflect/verify", "prove/answer", "prove/judge")
+)
 CASES = tomllib.loads(files("skillforge.learn.reflect").joinpath("verifier_cases.toml").read_text())["cases"]
 
 
@@ -105,6 +109,18 @@ def sound_verifier(request):
     return verdict("wrong" if is_wrong else "follows")
 
 
+def parrot(request):
+    """An agent under test that answers with its instructions, so a test finds a lesson that it was given."""
+    return request.system
+
+
+def literal_judge(request):
+    """It finds an expectation met if the answer has its words."""
+    answer, _, listed = request.user.partition("\nAnswer: ")[2].rpartition("\nExpectations:\n")
+    wanted = re.findall(r"(?m)^\d+\. (.*)", listed)
+    return {"marks": [{"reason": "As scripted.", "met": text in answer} for text in wanted]}
+
+
 # Each ends in a ModelError. The first two last until `model.timeout`, so set that low.
 BAD_ANSWERS = {
     "timeout": Reply("{}", delay=3600),
@@ -128,7 +144,8 @@ class ScriptedModel:
         self.name = name
         self.always = always
         self.listens, self.verifies = picking(), sound_verifier
-        self.requests, self.heard, self.verified = [], [], []
+        self.acts, self.judges = parrot, literal_judge
+        self.requests, self.heard, self.verified, self.tried, self.judged = [], [], [], [], []
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]}}
         self._replies = deque(replies)
         self._stopped = threading.Event()
@@ -162,6 +179,12 @@ class ScriptedModel:
         if VERIFIER in request.system:
             self.verified.append(request)
             return self.verifies
+        if AGENT in request.system:
+            self.tried.append(request)
+            return self.acts
+        if JUDGE in request.system:
+            self.judged.append(request)
+            return self.judges
         self.requests.append(request)
         try:
             return self._replies.popleft()

@@ -1,0 +1,1 @@
+"""Tests of skills and of memory, and the trials that run them."""

@@ -1,0 +1,95 @@
+"""A test: one small TOML file, `tests/<skill>/<id>.toml`, with a prompt and what its answer must be like."""
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from skillforge.core.files import File
+from skillforge.core.paths import name_from
+from skillforge.core.text import one_line
+from skillforge.library import layout
+from skillforge.library.revision import Revision
+
+_Words = Annotated[str, StringConstraints(pattern=r"\S")]
+_WORDS_IN_AN_ID = 5
+
+
+class _Written(BaseModel):
+    """A test's file. An unknown key is refused, since a misspelt check would silently check nothing."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    prompt: _Words
+    expect: list[_Words] = []
+    contains: list[_Words] = []
+    lacks: list[_Words] = []
+    lesson: str = ""
+    project: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    skill: str  # or `layout.MEMORY_TESTS`
+    id: str
+    prompt: str
+    expect: tuple[str, ...] = ()  # judged by a model
+    contains: tuple[str, ...] = ()  # these and `lacks` are judged by code
+    lacks: tuple[str, ...] = ()
+    lesson: str = ""  # the words that it tests, if it is of one lesson
+    project: str = ""  # in which it is run, so that that project's rules and memory hold
+    files: Mapping[str, File] = field(default_factory=dict, hash=False)  # that the prompt refers to
+
+    @property
+    def path(self) -> str:
+        return f"{layout.tests_path(self.skill)}/{self.id}.toml"
+
+    @property
+    def name(self) -> str:
+        return f"{self.skill}/{self.id}"
+
+    def as_file(self) -> File:
+        fields = {key: value for key in _Written.model_fields if (value := getattr(self, key))}
+        return File.of(tomli_w.dumps(fields, multiline_strings=True))
+
+
+class Malformed(NamedTuple):
+    path: str
+    fault: str
+
+
+def new_id(lesson: str, prompt: str) -> str:
+    """Name a test after its lesson. The hash keeps two machines from giving two tests one name."""
+    words = name_from(" ".join(lesson.lower().split()[:_WORDS_IN_AN_ID]))[:40].strip("-")
+    digest = hashlib.sha256(f"{lesson}\0{prompt}".encode(errors="replace")).hexdigest()[:6]
+    return f"{words}-{digest}" if words else digest
+
+
+def read_cases(revision: Revision, skill: str) -> tuple[list[Case], list[Malformed]]:
+    """Read the tests of a skill or of memory, and name the files that are none."""
+    cases, malformed, folder = [], [], layout.tests_path(skill)
+    for name, file in sorted(revision.tree.folder(folder).items()):
+        if not name.lower().endswith(".toml"):
+            continue
+        try:
+            cases.append(_parse(skill, name[: -len(".toml")], file))
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
+            malformed.append(Malformed(f"{folder}/{name}", one_line(fault, 200)))
+        except ValueError as error:
+            malformed.append(Malformed(f"{folder}/{name}", one_line(str(error), 200)))
+    return cases, malformed
+
+
+def _parse(skill: str, name: str, file: File) -> Case:
+    written = _Written.model_validate(tomllib.loads(file.data.decode("utf-8-sig")))
+    checks = [tuple(texts) for texts in (written.expect, written.contains, written.lacks)]
+    if not any(checks):
+        raise ValueError("it has no expect, contains or lacks, so it could not fail")
+    expect, contains, lacks = checks
+    return Case(skill, name, written.prompt, expect, contains, lacks, written.lesson, written.project)

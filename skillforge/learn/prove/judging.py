@@ -1,0 +1,42 @@
+"""Mark one answer. The judge sees it and the expectations, and never which version made it."""
+
+import json
+
+from pydantic import BaseModel
+
+from skillforge.core.text import one_line
+from skillforge.learn.prompts import prompt
+from skillforge.learn.prove.cases import Case
+from skillforge.model import Model, ModelError
+from skillforge.model.answer import RETRY_HINT
+from skillforge.text.words import fold
+
+
+class Mark(BaseModel):
+    reason: str
+    met: bool
+
+
+class Marks(BaseModel):
+    marks: list[Mark]
+
+
+def fault_in(answer: str, case: Case, judge: Model) -> str:
+    """Say how an answer fails its test, or return nothing. Code's checks come first, since they are free."""
+    said = fold(answer)
+    faults = [f'It lacks "{text}".' for text in case.contains if fold(text) not in said]
+    faults += [f'It has "{text}".' for text in case.lacks if fold(text) in said]
+    if faults or not case.expect:
+        return one_line(" ".join(faults), 300)
+    request, reply = (json.dumps(text, ensure_ascii=False) for text in (case.prompt, answer))
+    listed = "".join(f"{number}. {one_line(text)}\n" for number, text in enumerate(case.expect, 1))
+    question = f"Request: {request}\nAnswer: {reply}\n\nExpectations:\n{listed}"
+    marks = judge.ask(prompt("prove/judge"), question, Marks).marks
+    if len(marks) != len(case.expect):
+        raise ModelError(f"{judge.name} marked {len(marks)} of {len(case.expect)} expectations.", RETRY_HINT)
+    unmet = (
+        f"Not met: {text} ({mark.reason})"
+        for text, mark in zip(case.expect, marks, strict=True)
+        if not mark.met
+    )
+    return one_line(next(unmet, ""), 300)
