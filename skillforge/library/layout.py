@@ -27,7 +27,7 @@ SKILL_COPIES = (SKILLS, QUARANTINE, CONFLICTS)
 # They hold only what follows from a skill's state.
 RECORDS = (FORKS, PINNED, DISABLED)
 # What an agent's branch has beside `bundles/` and the format file, which belong to `vendor`.
-AGENT_FOLDERS = (SKILLS, FORKS, *MARKS, MEMORY, WORKSPACE)
+AGENT_FOLDERS = (SKILLS, FORKS, *MARKS, MEMORY, WORKSPACE, TESTS)
 
 
 def skill_path(name: str) -> str:
@@ -54,6 +54,12 @@ def is_in(path: str, *folders: str) -> bool:
 def skill_of(path: str) -> str:
     """The skill that a file belongs to. Empty for any other file."""
     return path.split("/")[1] if is_in(path, SKILLS) else ""
+
+
+def skill_tested_by(path: str) -> str:
+    """The skill that a test is of. Empty for a test of memory, and for any other file."""
+    name = path.split("/")[1] if is_in(path, TESTS) and path.count("/") > 1 else ""
+    return "" if name == MEMORY_TESTS else name
 
 
 def skill_named_by(path: str) -> str:

@@ -192,6 +192,7 @@ def submit(
         change = Proposed(Revision.of(transaction), Revision.of(trial))
         if not change.paths:
             raise SkillforgeError("That changes nothing.")
+        change.check_tests()
         queue, main = Queue(context, Revision.of(transaction)), _main_commit(trial)
         queue.check_not_rejected(change)
         if not (review or needs_review(context, change.paths)):
@@ -392,7 +393,7 @@ def _report(
         evidence=commit.trailers.get("Evidence"),
         run=commit.trailers.get("Run"),
         model=commit.trailers.get("Model"),
-        skills=change.skills,
+        skills=change.about,
         files=list(_real_files(context, filed).values()),
         diffs=change.diffs,
         verified=commit.trailers.get("Verified"),

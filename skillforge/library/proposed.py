@@ -12,8 +12,9 @@ from skillforge.library import forks, layout, skills
 from skillforge.library.diffs import FileDiff, diff_folders
 from skillforge.library.forks import Changes
 from skillforge.library.instructions import start_file
-from skillforge.library.layout import skill_path
+from skillforge.library.layout import skill_path, tests_path
 from skillforge.library.revision import Revision
+from skillforge.library.skill_tests import check_tests, move_tests
 from skillforge.merge import merge_folders
 from skillforge.skill.layout import is_markdown, main_text
 from skillforge.skill.relocate import relocate
@@ -47,12 +48,33 @@ class Proposed:
         """The memory and instruction files."""
         return [path for path in self.paths if layout.is_in(path, *_NOTES)]
 
+    @property
+    def tests(self) -> list[str]:
+        return [path for path in self.paths if layout.is_in(path, layout.TESTS)]
+
+    @property
+    def is_only_tests(self) -> bool:
+        return self.tests == self.paths
+
+    @property
+    def about(self) -> list[str]:
+        """The skills that it changes or, if it has only tests, that they are of."""
+        return (
+            sorted(set(map(layout.skill_tested_by, self.tests)) - {""}) if self.is_only_tests else self.skills
+        )
+
+    def check_tests(self) -> None:
+        """Refuse a test that holds a secret, unless it has only moved."""
+        old, new = (_files(side, self.tests) for side in (self.before, self.after))
+        check_tests(self.before.tree, {path: file for path, file in new.items() if file not in old.values()})
+
     def fault(self) -> str:
         """Why this is no change that a machine could have proposed, if it is not."""
         for path in self.paths:
             parts, entry = path.split("/"), self.after.tree.entry(path)
             in_a_skill = parts[0] == layout.SKILLS and len(parts) > 2 and is_name(parts[1])
-            if path_fault(path) or not (in_a_skill or layout.is_in(path, *_NOTES)):
+            is_test = parts[0] == layout.TESTS and len(parts) > 2
+            if path_fault(path) or not (in_a_skill or is_test or layout.is_in(path, *_NOTES)):
                 return f"it changes {path}, which no proposal may"
             if entry and not in_a_skill and not self.after.tree.file(path):
                 return f"{path} is not a file"
@@ -63,18 +85,23 @@ class Proposed:
     @cached_property
     def diffs(self) -> list[FileDiff]:
         """The change as diffs, without the references that forking rewrites, which need no review."""
-        found = diff_folders(self._notes_of(self.before), self._notes_of(self.after))
+        found = diff_folders(_files(self.before, self.notes), _files(self.after, self.notes))
         for name in self.skills:
             upstream_path = self.before.base(name).path
             old, new = (relocate(side.folder(name), upstream_path) for side in (self.before, self.after))
             found += diff_folders(old, new, f"{skill_path(name)}/")
-        return found
+        return found + diff_folders(_files(self.before, self.tests), _files(self.after, self.tests))
+
+    @property
+    def _main_diffs(self) -> list[FileDiff]:
+        """Without the tests that come with a change, since a model words those anew each time."""
+        return [one for one in self.diffs if self.is_only_tests or not layout.is_in(one.path, layout.TESTS)]
 
     def lines(self, sign: str) -> list[tuple[str, str]]:
         """The lines added ("+") or removed ("-"), each with its file, without list markers."""
         return [
             (diff.path, without_marker(line[1:]))
-            for diff in self.diffs
+            for diff in self._main_diffs
             for line in diff.patch.split("\n")
             if line.startswith(sign) and line[1:].strip()
         ]
@@ -83,12 +110,13 @@ class Proposed:
     def gist(self) -> tuple[object, ...]:
         """A key that is equal for the same change, even to a version whose lists are numbered otherwise."""
         edits: list[object] = []
-        for diff in self.diffs:
+        for diff in self._main_diffs:
             old, new = (_lines_said(diff, signs) for signs in ((" ", "-"), (" ", "+")))
             for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
                 if kind != "equal":
                     edits.append((diff.path, old[start:end], new[new_start:new_end]))
-        return tuple(edits or ((path, self.after.tree.entry(path)) for path in self.paths))
+        paths = [path for path in self.paths if self.is_only_tests or path not in self.tests]
+        return tuple(edits or ((path, self.after.tree.entry(path)) for path in paths))
 
     def apply(self, transaction: Transaction, message: Message) -> str:
         """Merge this into the branch as one commit, after any fork, through a machine's checks."""
@@ -114,9 +142,11 @@ class Proposed:
             path: trial.tree.entry(path) for path in transaction.tree.changed_paths(trial.tree)
         }
         changes |= self._merged_notes(Revision.of(transaction))
-        if not transaction.changes_anything(changes):
+        tests = self._merged_tests(Revision.of(transaction), Revision.of(trial))
+        if not transaction.changes_anything(tests if self.is_only_tests else changes):
             raise SkillforgeError("The library already has this change.")
-        return transaction.commit(changes, replace(message, skills=tuple(folders)))
+        names = [*folders] or [Revision.of(transaction).name_of(name, self.before) for name in self.about]
+        return transaction.commit(changes | tests, replace(message, skills=tuple(names)))
 
     def _merged_skill(self, now: Revision, old_name: str) -> tuple[str, Folder]:
         base, proposed = self.before.folder(old_name), self.after.folder(old_name)
@@ -140,7 +170,7 @@ class Proposed:
         return name, merge.files
 
     def _merged_notes(self, now: Revision) -> Changes:
-        base, current, proposed = map(self._notes_of, (self.before, now, self.after))
+        base, current, proposed = (_files(side, self.notes) for side in (self.before, now, self.after))
         # Two proposals may each have begun the same file.
         base = dict.fromkeys(current.keys() & proposed.keys(), File(b"")) | base
         merge = merge_folders(base, current, proposed)
@@ -151,8 +181,29 @@ class Proposed:
                 raise SkillforgeError(f"{path} would hold a secret ({secrets[0].kind}).")
         return {path: merge.files.get(path) for path in self.notes}
 
-    def _notes_of(self, revision: Revision) -> Folder:
-        return {path: file for path in self.notes if (file := revision.tree.file(path))}
+    def _merged_tests(self, now: Revision, result: Revision) -> Changes:
+        """The tests under their skills' present names. `result` has the skills as this change leaves them."""
+        self.check_tests()
+        changes: Changes = {}
+        for old_path in self.tests:
+            _, old_name, inner = old_path.split("/", 2)
+            name = now.name_of(old_name, self.before)
+            path = f"{tests_path(name)}/{inner}"
+            base, proposed = self.before.tree.entry(old_path), self.after.tree.entry(old_path)
+            if proposed and name != layout.MEMORY_TESTS and not result.has(name):
+                raise SkillforgeError(f"{name} has been removed since.")
+            if now.tree.entry(path) not in (base, proposed):
+                raise SkillforgeError(f"{path} has changed since.")
+            changes[path] = proposed
+        # A skill that is merged into another may have gained tests while the proposal waited.
+        if keeper := self.after.objects.commit(self.after.commit).trailers.get("Into"):
+            absorbed = [name for name in self.skills if not result.has(name)]
+            changes |= move_tests(now.tree.with_changes(changes), absorbed, keeper)
+        return changes
+
+
+def _files(revision: Revision, paths: list[str]) -> Folder:
+    return {path: file for path in paths if (file := revision.tree.file(path))}
 
 
 def _lines_said(diff: FileDiff, signs: tuple[str, ...]) -> list[object]:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,13 +39,17 @@ class Message:
             f"This reverts commit {self.reverts}." if self.reverts else "",
             "\n".join(map(_inert, redact(self.why).splitlines())),
             f"> {one_line(redact(self.quote), MAX_QUOTE)}" if self.quote.strip() else "",
-            "\n".join(f"{key}: {one_line(redact(value))}" for key, value in trailers.items() if value),
+            _trailer_lines(trailers),
         ]
         return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def iso_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _trailer_lines(trailers: Mapping[str, str]) -> str:
+    return "\n".join(f"{key}: {one_line(redact(value))}" for key, value in trailers.items() if value)
 
 
 def _inert(line: str) -> str:
@@ -73,6 +78,11 @@ class Commit:
         paragraphs = self.text.strip().split("\n\n")
         lines = paragraphs[-1].split("\n") if len(paragraphs) > 1 else []
         return {match[1]: match[2].strip() for line in lines if (match := _TRAILER.fullmatch(line))}
+
+    def text_with(self, trailers: Mapping[str, str]) -> str:
+        """The message of one of our own commits, with these trailers added or replaced."""
+        prose = self.text.strip().rpartition("\n\n")[0]
+        return f"{prose}\n\n{_trailer_lines({**self.trailers, **trailers})}\n"
 
     @property
     def body(self) -> str:

@@ -1,6 +1,6 @@
 """Commits being built on a branch. None of them is seen until the store publishes the last."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from skillforge.core.errors import SkillforgeError
@@ -27,21 +27,30 @@ class Transaction:
 
     def commit(self, changes: "Changes", message: Message, merge: str | None = None) -> str:
         """Add a commit, with `merge` as its second parent, and return its id."""
+        return self._add(changes, [self.head, merge] if merge else [self.head], str(message), message.actor)
+
+    def amend(self, changes: "Changes", trailers: Mapping[str, str] | None = None) -> str:
+        """Add files and trailers to the commit that was just made, and return its new id."""
+        if self.head == self.snapshot:
+            raise ValueError("This transaction has made no commit to amend.")
+        last = self.objects.commit(self.head)
+        return self._add(changes, list(last.parents), last.text_with(trailers or {}), last.actor)
+
+    def _add(self, changes: "Changes", parents: list[str], text: str, actor: str) -> str:
         tree = self.tree.with_changes(changes)
         if self.left_alone and (path := self.in_the_way(self.tree.changed_paths(tree))):
             raise SkillforgeError(
                 f"{path} is uncommitted ({self.left_alone[path]}), and this change would overwrite it.",
                 "Correct that file or move it away, then try again.",
             )
-        parents = [self.head, merge] if merge else [self.head]
         if pair := new_collision(self.objects, tree, parents, filter(changes.get, changes)):
             raise SkillforgeError(
                 f"{pair[1]} differs from {pair[0]} only in case or in how an accent is encoded, "
                 "so on macOS they would be one file.",
                 "Rename or remove one of them.",
             )
-        author = "" if message.actor == HUMAN else f"skillforge {message.actor}"
-        self.head = self.objects.write_commit(tree, parents, str(message), self.clock(), author)
+        author = "" if actor == HUMAN else f"skillforge {actor}"
+        self.head = self.objects.write_commit(tree, parents, text, self.clock(), author)
         self.tree = tree
         return self.head
 

@@ -17,6 +17,7 @@ from skillforge.library import layout, skills
 from skillforge.library.history.timeline import is_learned
 from skillforge.library.layout import skill_path
 from skillforge.library.revision import Revision
+from skillforge.library.skill_tests import move_tests
 from skillforge.skill.header import read_header, scalar
 from skillforge.skill.layout import MAIN, is_markdown, is_script, main_file, split_header
 from skillforge.skill.validate import MAX_DESCRIPTION
@@ -134,7 +135,8 @@ def commit_merge(transaction: Transaction, seen: Revision, merge: SkillMerge, me
     changes = {path: trial.tree.entry(path) for path in revision.tree.changed_paths(trial.tree)}
     trailers = message.trailers | {"Absorbed": ", ".join(merge.absorbed), "Into": merge.keeper}
     message = replace(message, skills=(*members, *sorted(referrers)), trailers=trailers)
-    return transaction.commit({**changes, **merge.renames}, message)
+    tests = move_tests(revision.tree, merge.absorbed, merge.keeper)
+    return transaction.commit({**changes, **merge.renames, **tests}, message)
 
 
 def whereabouts(merge: SkillMerge, outcome: Outcome) -> list[Whereabouts]:
