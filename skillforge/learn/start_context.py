@@ -58,13 +58,13 @@ def build_context(
     ]
     indexes = {"own skills": _own_skills(files, project, {*disabled, *linked}), "skills": skills or {}}
     sections = {kind: [entry_line(entry) for entry in held if entry.kind == kind] for kind in ENTRY_FILES}
-    sections |= {kind: _index(listed, limit) for kind, listed in indexes.items()}
+    sections |= {kind: skill_index(listed, limit) for kind, listed in indexes.items()}
     waiting = sorted(filter(sections.get, sections), key=lambda kind: _size(sections[kind]))
     texts, left_out, room = {}, {}, limit + 1
     for done, kind in enumerate(waiting):
         title = f"## {_TITLES[kind]}\n"
         share = room // (len(waiting) - done) - len(title) - 1
-        lines = _index(indexes[kind], share) if kind in indexes else sections[kind]
+        lines = skill_index(indexes[kind], share) if kind in indexes else sections[kind]
         if kept := _newest_that_fit(lines, share):
             texts[kind] = title + "".join(kept)
             room -= len(texts[kind]) + 1
@@ -92,7 +92,8 @@ def entry_line(entry: Entry) -> str:
     return "".join(f"{part}\n" for part in (words and f"- {words}", printable(entry.block)) if part)
 
 
-def _index(skills: Mapping[str, str], room: int) -> list[str]:
+def skill_index(skills: Mapping[str, str], room: int) -> list[str]:
+    """List skills in so many characters, if shortening their descriptions can do it."""
     for length in _DESCRIPTION_LENGTHS:
         lines = [
             f"- {name}: {one_line(description, length)}\n" if length and description else f"- {name}\n"

@@ -175,12 +175,12 @@ class Ledger:
             rows = [(self.agent, skill, *facts) for skill in turn.skills]
             self.db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
 
-    def corrections_of(self, skill: str) -> list[str]:
-        """What the user said in correcting work that was done with the skill, oldest first."""
+    def corrections_of(self, skill: str) -> list[tuple[str, str]]:
+        """The folder and the words of each correction of work that was done with the skill, oldest first."""
         query = "SELECT turn FROM uses WHERE agent = ? AND skill = ? AND edited"
         corrected = {turn for (turn,) in self.db.execute(query, (self.agent, skill))}
         return [
-            turn.said[place]
+            (turn.cwd, turn.said[place])
             for turn in self._select("signals LIKE '%user_correction%'")
             for place in self._corrections_in(turn)
             if (turn.id if place else turn.previous) in corrected

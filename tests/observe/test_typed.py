@@ -180,7 +180,8 @@ def test_a_correction_during_a_turn_is_about_that_turns_skills(tmp_path, observe
     records = [*turn("notes"), *turn("deploy"), use(), result(REFUSED + "No, that's wrong"), DONE]
     report = observe(write_lines(tmp_path / "a.jsonl", records))
     assert [turn.correction for turn in report.turns] == [False, True]
-    assert (ledger.corrections_of("notes"), ledger.corrections_of("deploy")) == ([], ["No, that's wrong"])
+    assert ledger.corrections_of("notes") == []
+    assert [said for _, said in ledger.corrections_of("deploy")] == ["No, that's wrong"]
 
 
 def test_a_chosen_option_is_no_correction_and_its_question_is_kept(tmp_path, observe, ledger):

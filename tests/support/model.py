@@ -9,6 +9,7 @@ A reply is a dict or list (answered as JSON), a text (answered as it is), a `Rep
 from the `Request` to one of these. Queued replies are used once each; then `always` answers.
 The listener's and the verifier's calls are apart from those: `listens` and `verifies` answer them.
 So are a trial's: `acts` answers the test's prompt, and `judges` marks the answer.
+`picks` chooses the skills that a request loads.
 """
 
 import json
@@ -28,6 +29,7 @@ LISTENER, VERIFIER, AGENT, JUDGE = (
     prompt(name).partition("\n")[0]
     for name in ("reflect/listen", "reflect/verify", "prove/answer", "prove/judge")
 )
+PICKER = prompt("prove/pick").partition("\n")[0]
 CASES = tomllib.loads(files("skillforge.learn.reflect").joinpath("verifier_cases.toml").read_text())["cases"]
 
 
@@ -121,6 +123,11 @@ def literal_judge(request):
     return {"marks": [{"reason": "As scripted.", "met": text in answer} for text in wanted]}
 
 
+def listed_skills(request):
+    """The descriptions, by name, among which the model is asked to pick."""
+    return dict(re.findall(r"(?m)^- ([^:\n]+):? ?(.*)", request.user))
+
+
 # Each ends in a ModelError. The first two last until `model.timeout`, so set that low.
 BAD_ANSWERS = {
     "timeout": Reply("{}", delay=3600),
@@ -146,6 +153,7 @@ class ScriptedModel:
         self.listens, self.verifies = picking(), sound_verifier
         self.acts, self.judges = parrot, literal_judge
         self.requests, self.heard, self.verified, self.tried, self.judged = [], [], [], [], []
+        self.picks, self.picked = lambda request: {"skills": list(listed_skills(request))}, []
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]}}
         self._replies = deque(replies)
         self._stopped = threading.Event()
@@ -185,6 +193,9 @@ class ScriptedModel:
         if JUDGE in request.system:
             self.judged.append(request)
             return self.judges
+        if PICKER in request.system:
+            self.picked.append(request)
+            return self.picks
         self.requests.append(request)
         try:
             return self._replies.popleft()

@@ -10,9 +10,10 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import Folder
 from skillforge.hosts.connections import read_record
 from skillforge.learn.consolidate.operations import RefusedError
-from skillforge.learn.consolidate.outcome import Whereabouts, diff_pages, tidy
+from skillforge.learn.consolidate.outcome import Whereabouts, tidy
 from skillforge.learn.consolidate.tidy_run import Tidied, TidyRun, tidy_run
 from skillforge.learn.consolidate.verifying import NOT_NEEDED, UNTRUSTED, Passage, Rewrite, Verdict
+from skillforge.learn.curate.describing import sharpen_description
 from skillforge.learn.curate.duplicates import agreed, duplicate_groups, exact_copies, judge_duplicates
 from skillforge.learn.curate.merging import (
     SkillMerge,
@@ -25,7 +26,7 @@ from skillforge.learn.curate.merging import (
     with_description,
 )
 from skillforge.learn.curate.organising import organised, suggest_layout
-from skillforge.learn.curate.sharpening import corrections, sharpened, suggest_sharpening, trouble_of
+from skillforge.learn.curate.sharpening import is_editable, sharpen_steps, trouble_of
 from skillforge.learn.journal import NothingToDoError
 from skillforge.learn.resolver import ProseResolver
 from skillforge.library import gate, skills
@@ -41,8 +42,6 @@ from skillforge.model.tokens import estimate_tokens
 from skillforge.observe.metrics import SkillStats
 from skillforge.observe.stats import stats
 from skillforge.skill.layout import main_text
-from skillforge.store.message import Message
-from skillforge.store.transaction import Transaction
 
 
 class _Draft(NamedTuple):
@@ -219,39 +218,9 @@ def _improve(run: TidyRun, skill: SkillStats) -> None:
         message = run.message(f"Retire {name}", why, "remove")
         build = partial(skills.remove, name=name, message=message)
         run.make(message.subject, build, _diff(name, revision.folder(name), {}), review=True)
-    elif run.model.is_set and _is_editable(revision, name):
-        _sharpen(run, revision, skill)
-
-
-def _sharpen(run: TidyRun, revision: Revision, skill: SkillStats) -> None:
-    name, text, trouble = skill.name, revision.text(skill.name), trouble_of(skill)
-    if not run.model.unseen([("sharpen", text)]):
-        return
-    said = corrections(run.context, name)
-    answer = run.model.ask(partial(suggest_sharpening, text=text, trouble=trouble, corrections=said))
-    if answer is None:
-        return
-    is_description = skill.verdict == "underused"
-    new, refused = sharpened(text, answer, said, is_description)
-    run.report.refused += [f"Sharpen {name}: {reason}." for reason in refused]
-    run.remember([("sharpen", text), ("sharpen", new)])
-    if new != text:
-        subject = f"Sharpen the {'description' if is_description else 'steps'} of {name}"
-        old_page, new_page = skill_page(name, text), skill_page(name, new)
-        build = partial(_write_text, name, text, new, run.message(subject, trouble))
-        diffs = diff_pages({old_page.name: old_page}, {new_page.name: new_page})
-        run.make(subject, build, diffs, review=not is_description)
-
-
-def _write_text(name: str, seen: str, text: str, message: Message, transaction: Transaction) -> None:
-    revision = Revision.of(transaction)
-    if revision.text(name) != seen or not _is_editable(revision, name):
-        raise SkillforgeError(f"{name} changed meanwhile.")
-    skills.write(transaction, name, skills.with_text(revision.folder(name), text), message)
-
-
-def _is_editable(revision: Revision, name: str) -> bool:
-    return revision.state(name) == "fork" or is_learned(revision, name)
+    elif run.model.is_set and is_editable(revision, name):
+        sharpen = sharpen_description if skill.verdict == "underused" else sharpen_steps
+        sharpen(run, revision, name, trouble_of(skill))
 
 
 def _diff(name: str, old: Folder, new: Folder) -> list[FileDiff]:

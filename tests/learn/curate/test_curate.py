@@ -264,8 +264,12 @@ def test_the_unused_is_proposed_for_retiring_and_the_underused_gets_a_trigger(st
     assert library.curate().changes == [] and len(model.requests) == 1
 
 
-def test_sharper_steps_are_proposed_from_the_users_corrections(forge, tmp_path, model):
-    learn(forge, {"digest": DIGEST})
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_sharper_steps_are_proposed_from_a_projects_corrections_and_stay_in_it(
+    forge, tmp_path, model, is_shared
+):
+    project = next(one["cwd"] for one in claude([Exchange("Hello")]) if "cwd" in one)
+    learn(forge, {"digest": DIGEST}, {} if is_shared else {"skills/digest/.skillforge-project": project})
     script = [Exchange("Digest", (Shell("make"),), "digest"), Exchange("No, that's wrong, post it in #eng")]
     library = converse(forge, tmp_path, [script] * 6, ["digest"])
     rewrites = [
@@ -277,4 +281,7 @@ def test_sharper_steps_are_proposed_from_the_users_corrections(forge, tmp_path, 
     assert "post it in #eng" in model.requests[0].user and "loses a negation" in report.refused[0]
     assert "#eng" not in forge.text("digest")
     library.approve(report.changes[0].proposal)
-    assert forge.text("digest") == skill_text("digest", DIGEST.replace("the channel", "the #eng channel"))
+    sharper = DIGEST.replace("the channel", "the #eng channel")
+    assert forge.text("digest") == skill_text("digest", DIGEST if is_shared else sharper)
+    assert "#eng" in library.read("digest", project=project)
+    assert library.curate().changes == [] and len(model.requests) == 1
