@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
     from skillforge.learn.fate import Fate
+    from skillforge.learn.prove import bisecting, suite
+    from skillforge.learn.prove.bisecting import BisectReport
+    from skillforge.learn.prove.estimate import Estimate
+    from skillforge.learn.prove.suite import SuiteReport
     from skillforge.learn.reflect import recording, remember
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect.remember import Remembered
@@ -63,6 +67,8 @@ else:
     consolidation = LazyModule("skillforge.learn.consolidate.run")
     curation = LazyModule("skillforge.learn.curate.run")
     init = LazyModule("skillforge.learn.init")
+    bisecting = LazyModule("skillforge.learn.prove.bisecting")
+    suite = LazyModule("skillforge.learn.prove.suite")
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
     remember = LazyModule("skillforge.learn.reflect.remember")
@@ -381,6 +387,36 @@ class Library:
         leaves the turns unread.
         """
         return reflection.reflect(self._context, paths, plan, force, dry_run)
+
+    def test(
+        self,
+        *names: str,
+        against: str | None = None,
+        fresh: bool = False,
+        dry_run: bool = False,
+        on_estimate: Callable[[Estimate], None] = lambda _: None,
+        on_progress: Callable[[int, int, str], None] = lambda done, total, name: None,
+    ) -> SuiteReport:
+        """Run the tests of these skills, of `_memory`, or named as `skill/id`; with no name, all.
+
+        Each is also run without its lesson, or `against` a commit or "upstream". `fresh` ignores the cache.
+        `on_estimate` is told what it will spend before any call, and a dry run stops there.
+        """
+        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress)
+        return suite.run_tests(self._context, names, options)
+
+    def bisect(
+        self,
+        *names: str,
+        against: str | None = None,
+        fresh: bool = False,
+        dry_run: bool = False,
+        on_estimate: Callable[[Estimate], None] = lambda _: None,
+        on_progress: Callable[[int, int, str], None] = lambda done, total, name: None,
+    ) -> BisectReport:
+        """Find the commit that broke each of these tests. `against` is a commit at which it passed."""
+        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress)
+        return bisecting.bisect(self._context, names, options)
 
     def curate(self, dry_run: bool = False) -> Tidied:
         """Tidy the learned skills and forks. Originals, pinned and hand-written skills are only read."""

@@ -29,6 +29,7 @@ from skillforge.cli import (
     stalls,
     status,
     sync,
+    test,
     upstream,
 )
 from skillforge.cli.output import complain, warn
@@ -63,6 +64,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Learning": [
         *(observe.observe, observe.stats, reflect.reflect, remember.remember, reflect.context, stalls.stalls),
+        test.test,
         *(consolidate.curate, consolidate.consolidate, proposals.proposals, schedule.run, schedule.schedule),
     ],
     "Serving": [serve.mcp, serve.web],

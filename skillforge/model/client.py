@@ -33,6 +33,7 @@ class Model:
         self.context_tokens: int = settings.model.context_tokens or self._backend.default_context
         quarter = min(self.context_tokens, budget.token_cap) // 4
         self._answer_tokens: int = min(settings.model.answer_tokens, quarter)
+        self.prompt_tokens = self.context_tokens - self._answer_tokens  # the most that fit
 
     def count_tokens(self, text: str) -> int:
         return self._backend.count_tokens(text)

@@ -15,7 +15,7 @@ from skillforge.core.text import one_line
 from skillforge.library import layout
 from skillforge.library.revision import Revision
 
-_Words = Annotated[str, StringConstraints(pattern=r"\S")]
+Words = Annotated[str, StringConstraints(pattern=r"\S")]
 _WORDS_IN_AN_ID = 5
 
 
@@ -24,10 +24,10 @@ class _Written(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    prompt: _Words
-    expect: list[_Words] = []
-    contains: list[_Words] = []
-    lacks: list[_Words] = []
+    prompt: Words
+    expect: list[Words] = []
+    contains: list[Words] = []
+    lacks: list[Words] = []
     lesson: str = ""
     project: str = ""
 
@@ -43,10 +43,11 @@ class Case:
     lesson: str = ""  # the words that it tests, if it is of one lesson
     project: str = ""  # in which it is run, so that that project's rules and memory hold
     files: Mapping[str, File] = field(default_factory=dict, hash=False)  # that the prompt refers to
+    source: str = ""  # its file, if that is the skill's own `evals/evals.json`
 
     @property
     def path(self) -> str:
-        return f"{layout.tests_path(self.skill)}/{self.id}.toml"
+        return self.source or f"{layout.tests_path(self.skill)}/{self.id}.toml"
 
     @property
     def name(self) -> str:
@@ -60,6 +61,15 @@ class Case:
 class Malformed(NamedTuple):
     path: str
     fault: str
+
+    @classmethod
+    def of(cls, path: str, error: ValueError) -> "Malformed":
+        fault = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else str(error)
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            what = "it is blank" if first["type"] == "string_pattern_mismatch" else first["msg"].lower()
+            fault = ": ".join(filter(None, (".".join(map(str, first["loc"])), what)))
+        return cls(path, one_line(fault, 200))
 
 
 def new_id(lesson: str, prompt: str) -> str:
@@ -77,12 +87,8 @@ def read_cases(revision: Revision, skill: str) -> tuple[list[Case], list[Malform
             continue
         try:
             cases.append(_parse(skill, name[: -len(".toml")], file))
-        except ValidationError as error:
-            first = error.errors()[0]
-            fault = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
-            malformed.append(Malformed(f"{folder}/{name}", one_line(fault, 200)))
         except ValueError as error:
-            malformed.append(Malformed(f"{folder}/{name}", one_line(str(error), 200)))
+            malformed.append(Malformed.of(f"{folder}/{name}", error))
     return cases, malformed
 
 

@@ -1,6 +1,8 @@
 """Mark one answer. The judge sees it and the expectations, and never which version made it."""
 
 import json
+import re
+import unicodedata
 
 from pydantic import BaseModel
 
@@ -9,7 +11,6 @@ from skillforge.learn.prompts import prompt
 from skillforge.learn.prove.cases import Case
 from skillforge.model import Model, ModelError
 from skillforge.model.answer import RETRY_HINT
-from skillforge.text.words import fold
 
 
 class Mark(BaseModel):
@@ -23,9 +24,8 @@ class Marks(BaseModel):
 
 def fault_in(answer: str, case: Case, judge: Model) -> str:
     """Say how an answer fails its test, or return nothing. Code's checks come first, since they are free."""
-    said = fold(answer)
-    faults = [f'It lacks "{text}".' for text in case.contains if fold(text) not in said]
-    faults += [f'It has "{text}".' for text in case.lacks if fold(text) in said]
+    faults = [f'It lacks "{text}".' for text in case.contains if not _has(answer, text)]
+    faults += [f'It has "{text}".' for text in case.lacks if _has(answer, text)]
     if faults or not case.expect:
         return one_line(" ".join(faults), 300)
     request, reply = (json.dumps(text, ensure_ascii=False) for text in (case.prompt, answer))
@@ -40,3 +40,11 @@ def fault_in(answer: str, case: Case, judge: Model) -> str:
         if not mark.met
     )
     return one_line(next(unmet, ""), 300)
+
+
+def _has(answer: str, text: str) -> bool:
+    """Ignore case and spacing, but not punctuation: a lesson may be about dashes or backticks."""
+    said, wanted = (
+        re.sub(r"\s+", " ", unicodedata.normalize("NFC", one).casefold()) for one in (answer, text)
+    )
+    return wanted in said or wanted in said.replace("’", "'")

@@ -5,8 +5,12 @@ from typing import Protocol
 from skillforge.learn.prompts import prompt
 from skillforge.learn.prove.cases import Case
 from skillforge.learn.prove.guidance import Guidance
-from skillforge.model import Model
+from skillforge.model import Model, ModelError
 from skillforge.skill.layout import main_text
+
+
+class UnfitError(ModelError):
+    """The runner cannot take this test, though it may take others."""
 
 
 class Runner(Protocol):
@@ -24,6 +28,13 @@ class ModelRunner:
         self._model, self.name = model, model.name
 
     def answer(self, guidance: Guidance, case: Case) -> str:
+        if binary := [path for path, file in case.files.items() if file.is_binary]:
+            raise UnfitError(f"{binary[0]} is not text, and the model has no tools to open it.")
+        if (needed := self.tokens(guidance, case)) > self._model.prompt_tokens:
+            raise UnfitError(
+                f"A prompt of about {needed:,} tokens leaves no room for an answer in {self.name}'s context.",
+                "Set model.context_tokens if the model holds more.",
+            )
         return self._model.say(*_prompts(guidance, case))
 
     def tokens(self, guidance: Guidance, case: Case) -> int:

@@ -1,6 +1,9 @@
 """Run a test on one version of a skill, or on two. A model's answers vary, so a failure is repeated."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,7 +12,7 @@ from skillforge.core.state import open_state
 from skillforge.learn.prove.cases import Case
 from skillforge.learn.prove.guidance import Guidance
 from skillforge.learn.prove.judging import fault_in
-from skillforge.learn.prove.runner import ModelRunner, Runner
+from skillforge.learn.prove.runner import ModelRunner, Runner, UnfitError
 from skillforge.learn.verifier import require_verifier
 from skillforge.library.context import Context
 from skillforge.model import BudgetError, ModelError, require_model
@@ -19,7 +22,6 @@ Status = Literal["passed", "failed", "not run"]
 _SCHEMA = "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, time REAL, fault TEXT, answer TEXT);"
 _KEPT_SECONDS = 90 * 86400
 _KEPT_CHARACTERS = 4000
-_MOST_FAILURES = 2  # of calls in a row; each may have waited for the whole timeout
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Result:
     trials: int = 0
     reason: str = ""  # why it failed, or was not run
     answer: str = ""  # of a trial that went the majority's way
+    hint: str = ""  # what to do if it was not run
 
 
 class Comparison(NamedTuple):
@@ -47,14 +50,22 @@ class Comparison(NamedTuple):
 
 
 class Trials:
-    """Results are cached by what the agent is given, the test and the models. A failed call is never one."""
+    """Results are cached by what the agent is given, the test and the models. A failed call is never one.
 
-    def __init__(self, context: Context, runner: Runner | None = None) -> None:
+    `fresh` ignores earlier runs' results. The runner or the judge is given up after `most_failures` calls
+    in a row have failed, since each may have waited for the whole timeout.
+    """
+
+    def __init__(
+        self, context: Context, runner: Runner | None = None, fresh: bool = False, most_failures: int = 2
+    ) -> None:
         self._context = context
         self.runner = runner or ModelRunner(require_model(context))
         self.judge = require_verifier(context).model
         self.majority: int = context.settings.test.repeats // 2 + 1
-        self._failures, self._last_error = 0, ""
+        self._is_fresh, self._most_failures = fresh, most_failures
+        self._made: set[str] = set()  # the keys of this run's trials
+        self._failures: dict[str, list[ModelError]] = {"runner": [], "judge": []}
 
     def run(self, case: Case, guidance: Guidance) -> Result:
         """Take a pass at once, but repeat a failure."""
@@ -78,7 +89,9 @@ class Trials:
             try:
                 fault, answer = self._trial(case, guidance, len(passed) + len(failed))
             except ModelError as error:
-                return Result("not run", len(passed), len(passed) + len(failed), error.message)
+                return Result(
+                    "not run", len(passed), len(passed) + len(failed), error.message, hint=error.hint
+                )
             if fault:
                 failed.append((fault, answer))
             else:
@@ -87,26 +100,35 @@ class Trials:
             return Result("passed", len(passed), len(passed) + len(failed), "", passed[-1])
         return Result("failed", len(passed), len(passed) + len(failed), *failed[-1])
 
+    def is_settled(self, case: Case, before: Guidance, after: Guidance) -> bool:
+        """Whether the cache holds all that `compare` would ask."""
+        offline = copy(self)
+        offline._most_failures, offline._failures = (
+            1,
+            {"runner": [ModelError("It is not cached.")], "judge": []},
+        )
+        return all(result.status != "not run" for result in offline.compare(case, before, after))
+
     def cached(self, case: Case, guidance: Guidance, attempt: int = 0) -> tuple[str, str] | None:
         """Return an earlier trial's fault and answer."""
+        key = self._key(case, guidance, attempt)
+        if self._is_fresh and key not in self._made:
+            return None
         with open_state(self._context.home, _SCHEMA) as state:
-            query = "SELECT fault, answer FROM trials WHERE key = ?"
-            row = state.execute(query, (self._key(case, guidance, attempt),)).fetchone()
+            row = state.execute("SELECT fault, answer FROM trials WHERE key = ?", (key,)).fetchone()
         return (row["fault"], row["answer"]) if row else None
 
     def _trial(self, case: Case, guidance: Guidance, attempt: int) -> tuple[str, str]:
         if known := self.cached(case, guidance, attempt):
             return known
-        if self._failures >= _MOST_FAILURES:
-            raise ModelError(self._last_error)
-        try:
+        for role in ("runner", "judge") if case.expect else ("runner",):
+            if len(self._failures[role]) >= self._most_failures:
+                raise self._failures[role][-1]
+        with self._counting_failures("runner"):
             answer = self.runner.answer(guidance, case)
+        with self._counting_failures("judge"):
             fault = fault_in(answer, case, self.judge)
-        except ModelError as error:
-            self._failures += _MOST_FAILURES if isinstance(error, BudgetError) else 1
-            self._last_error = error.message
-            raise
-        self._failures, now = 0, self._context.clock()
+        now = self._context.clock()
         fault, answer = (
             redact(text).encode(errors="replace").decode()[:_KEPT_CHARACTERS] for text in (fault, answer)
         )
@@ -114,7 +136,21 @@ class Trials:
             state.execute("DELETE FROM trials WHERE time < ?", (now - _KEPT_SECONDS,))
             row = (self._key(case, guidance, attempt), now, fault, answer)
             state.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?)", row)
+        self._made.add(row[0])
         return fault, answer
+
+    @contextmanager
+    def _counting_failures(self, role: str) -> Iterator[None]:
+        try:
+            yield
+        except BudgetError as error:
+            self._failures["runner"] = [error] * self._most_failures
+            raise
+        except ModelError as error:
+            if not isinstance(error, UnfitError):
+                self._failures[role].append(error)
+            raise
+        self._failures[role].clear()
 
     def _key(self, case: Case, guidance: Guidance, attempt: int) -> str:
         model = self._context.settings.model

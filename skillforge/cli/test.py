@@ -1,0 +1,166 @@
+"""`test`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from skillforge.cli.arguments import skill_names
+from skillforge.cli.output import columns, paragraph, print_json, say, table
+from skillforge.cli.session import addressed, json_option, library, needs_person
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count, one_line
+
+if TYPE_CHECKING:
+    from skillforge.learn.prove.bisecting import Bisection
+    from skillforge.learn.prove.estimate import Estimate
+    from skillforge.learn.prove.suite import SuiteReport
+    from skillforge.learn.prove.trials import Result
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=skill_names)
+@click.option("--against", metavar="REV", help="Compare with a commit, or with `upstream`.")
+@click.option("--bisect", is_flag=True, help="Find the commit that broke NAME, and say how to undo it.")
+@click.option("--no-cache", "fresh", is_flag=True, help="Ignore the results of earlier runs.")
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE",
+    help="Also write the results as JUnit XML.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what it would spend, and stop.")
+@json_option
+def test(
+    names: tuple[str, ...],
+    against: str | None,
+    bisect: bool,
+    fresh: bool,
+    junit: Path | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Run skills' tests, with and without their lessons.
+
+    NAME is a skill, `_memory`, or one test as SKILL/ID; with none, every test is run. The exit status is 3
+    if a test fails, and otherwise 1 if one could not be run.
+    """
+    if bisect and (junit or not names):
+        raise click.UsageError("--bisect needs a NAME, and writes no --junit.", click.get_current_context())
+    opened = library()
+    try:
+        report = (opened.bisect if bisect else opened.test)(
+            *names,
+            against=against,
+            fresh=fresh,
+            dry_run=dry_run,
+            on_estimate=partial(_print_estimate, err=as_json),
+            on_progress=_print_progress,
+        )
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\x1b[K", nl=False, err=True)
+    if as_json:
+        print_json(report)
+    if dry_run:
+        return
+    from skillforge.learn.prove.junit import junit_xml
+    from skillforge.learn.prove.suite import SuiteReport
+
+    if isinstance(report, SuiteReport):
+        if not as_json:
+            _print_results(report)
+        if junit:
+            junit.parent.mkdir(parents=True, exist_ok=True)
+            junit.write_bytes(junit_xml(report))
+        _finish(report.failed > 0, [one.now for one in report.tests if one.status == "not run"])
+    else:
+        for one in [] if as_json else report.tests:
+            _print_bisection(one)
+        has_failed = any(one.outcome in ("found", "never passed") for one in report.tests)
+        _finish(has_failed, [one for one in report.tests if one.outcome == "not run"])
+
+
+def _finish(has_failed: bool, not_run: list[Result] | list[Bisection]) -> None:
+    """A test that was not run is neither a pass nor a failure, so it gives neither's exit status."""
+    needs_person(has_failed)
+    if not_run and not has_failed:
+        first = not_run[0]
+        raise SkillforgeError(f"{count(len(not_run), 'test')} could not be run: {first.reason}", first.hint)
+
+
+def _print_estimate(estimate: Estimate, err: bool) -> None:
+    cached = f", {estimate.cached:,} of them cached" if estimate.cached else ""
+    spending = "No call is needed."
+    if estimate.most_calls:
+        spending = (
+            f"About {estimate.calls:,} to {count(estimate.most_calls, 'call')} and {estimate.tokens:,} to "
+            f"{estimate.most_tokens:,} tokens, of the {estimate.tokens_left:,} left today."
+        )
+    if estimate.tokens > estimate.tokens_left:
+        spending += " What does not fit will not be run."
+    click.echo(one_line(f"{count(estimate.tests, 'test')} on {estimate.runner}{cached}. {spending}"), err=err)
+
+
+def _print_progress(done: int, total: int, name: str) -> None:
+    """A terminal gets one line, rewritten, and a log gets a line for each test."""
+    line = f"Testing {done + 1:,} of {total:,}: {name}"
+    if sys.stderr.isatty():
+        click.echo(f"{one_line(line, columns() - 1)}\x1b[K\r", nl=False, err=True)
+    else:
+        click.echo(one_line(line), err=True)
+
+
+def _print_results(report: SuiteReport) -> None:
+    effects = [one.effect for one in report.tests]
+    more = {"not run": report.not_run, "skipped": len(report.malformed)}
+    totals = "".join(f", {number:,} {word}" for word, number in more.items() if number)
+    changes = f" Better than the baseline on {effects.count('helps'):,}, worse on {effects.count('harms'):,}."
+    is_compared = set(effects) != {"unknown"}
+    say(f"\n{report.passed:,} passed, {report.failed:,} failed{totals}.{changes * is_compared}\n", bold=True)
+    rows = [(one.name, _cell(one.now), _cell(one.baseline), one.against) for one in report.tests]
+    table(("TEST", "NOW", "BASELINE", "WHICH IS"), rows, wrap=True, stack=True)
+    for one in report.tests:
+        if one.status == "failed":
+            say(f"\n{one.name} failed ({one.path})", fg="red", bold=True)
+            facts = {
+                "lesson": one.lesson,
+                "prompt": one.prompt,
+                "answer": one.now.answer,
+                "why": one.now.reason,
+            }
+            for label, text in facts.items():
+                if text:
+                    paragraph(one_line(text, 400), f"  {label}:".ljust(10))
+    results = (result for one in report.tests for result in (one.now, one.baseline))
+    for reason in dict.fromkeys(f"{one.reason} {one.hint}" for one in results if one.status == "not run"):
+        say()
+        paragraph(reason, "Not run: ")
+    if failed := next((one for one in report.tests if one.status == "failed"), None):
+        say(addressed(f"\nFind what broke it: skillforge test --bisect {shlex.quote(failed.name)}"))
+
+
+def _cell(result: Result) -> str:
+    return result.status if result.status == "not run" else f"{result.status} {result.passes}/{result.trials}"
+
+
+def _print_bisection(found: Bisection) -> None:
+    tried = f"{found.tried:,} of {count(found.versions, 'version')}"
+    headline = {
+        "found": f"was broken by {found.commit[:10] or 'an edit'}: {found.subject} (tried {tried})",
+        "passes": "passes now, so there is nothing to find.",
+        "never passed": f"never passed (tried {tried}).",
+        "not run": "was not run.",
+    }
+    say(f"\n{found.name} {headline[found.outcome]}", bold=True)
+    if found.reason:
+        paragraph(found.reason, "  why:  ")
+    if found.undo:
+        say(f"  undo: {addressed(found.undo)}")
+    if found.hint:
+        paragraph(addressed(found.hint), "  note: ")

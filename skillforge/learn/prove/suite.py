@@ -1,0 +1,144 @@
+"""`skillforge test`: run the tests that were named, each on today's guidance and on one to compare with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from skillforge.core.errors import SkillforgeError, unknown
+from skillforge.core.text import count
+from skillforge.learn.prove import baselines
+from skillforge.learn.prove.baselines import Baseline
+from skillforge.learn.prove.cases import Case, Malformed
+from skillforge.learn.prove.estimate import Estimate
+from skillforge.learn.prove.evals import all_cases
+from skillforge.learn.prove.guidance import guidance_for
+from skillforge.learn.prove.runner import Runner
+from skillforge.learn.prove.trials import Comparison, Result, Status, Trials
+from skillforge.library import layout
+from skillforge.library.context import Context
+from skillforge.library.revision import Revision
+
+_MOST_FAILURES = 4  # more than the gate allows, since a person is watching and can stop it
+
+
+class Options(NamedTuple):
+    against: str | None = None
+    fresh: bool = False
+    dry_run: bool = False
+    on_estimate: Callable[[Estimate], None] = lambda _: None
+    on_progress: Callable[[int, int, str], None] = lambda done, total, name: None
+    runner: Runner | None = None
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    name: str
+    skill: str
+    path: str
+    prompt: str
+    lesson: str
+    status: Status
+    now: Result
+    against: str  # what `baseline` was run on
+    baseline: Result
+    effect: Literal["helps", "harms", "none", "unknown"]
+
+
+@dataclass(frozen=True)
+class SuiteReport:
+    estimate: Estimate
+    passed: int = 0
+    failed: int = 0
+    not_run: int = 0
+    tests: list[CaseResult] = field(default_factory=list)
+    malformed: dict[str, str] = field(default_factory=dict)  # each skipped file's fault
+
+
+class Suite(NamedTuple):
+    revision: Revision
+    cases: list[Case]
+    malformed: dict[str, str]
+    trials: Trials
+
+
+def run_tests(context: Context, names: Sequence[str], options: Options) -> SuiteReport:
+    revision, cases, malformed, trials = open_suite(context, names, options)
+    baseline_of = _baseline(context, revision, options.against)
+    planned = [(case, baseline_of(case), guidance_for(revision, case)) for case in cases]
+    estimate = Estimate.of(trials)
+    for case, baseline, now in planned:
+        estimate.add_comparison(trials, case, baseline.guidance, now)
+    options.on_estimate(estimate)
+    if options.dry_run:
+        return SuiteReport(estimate, malformed=malformed)
+    results = []
+    for done, (case, baseline, now) in enumerate(planned):
+        options.on_progress(done, len(planned), case.name)
+        results.append(_result(case, baseline, trials.compare(case, baseline.guidance, now)))
+    tally = [result.status for result in results].count
+    return SuiteReport(estimate, tally("passed"), tally("failed"), tally("not run"), results, malformed)
+
+
+def open_suite(context: Context, names: Sequence[str], options: Options) -> Suite:
+    """Find the tests and who runs them, or refuse if there is nothing to run."""
+    revision = context.revision()
+    cases, malformed = select(revision, names)
+    trials = Trials(context, options.runner, options.fresh, _MOST_FAILURES)
+    for path, fault in malformed:
+        context.remark(f"Skipped {path}: {fault}.")
+    if not cases:
+        why = f"{count(len(malformed), 'test')} had to be skipped" if malformed else "none was found"
+        raise SkillforgeError(
+            f"There is no test to run: {why}.",
+            f"A test is a file {layout.tests_path('SKILL')}/NAME.toml in `skillforge path`, "
+            "with a prompt and any of expect, contains and lacks.",
+        )
+    return Suite(revision, cases, dict(malformed), trials)
+
+
+def select(revision: Revision, names: Sequence[str]) -> tuple[list[Case], list[Malformed]]:
+    """Read the tests that names stand for: a skill's, memory's, or one as `skill/id`. None means all."""
+    cases, malformed = list[Case](), list[Malformed]()
+    skills = [*revision.names(), layout.MEMORY_TESTS]
+    for name in names or skills:
+        typed, _, wanted = name.removeprefix(f"{layout.TESTS}/" * (name.count("/") > 1)).partition("/")
+        skill = _skill(revision, typed) if names else name
+        found, faulty = all_cases(revision, skill)
+        if wanted := wanted.removesuffix(".toml"):
+            known = [case.name for case in found]
+            found = [case for case in found if case.id == wanted]
+            faulty = [one for one in faulty if one.path == Case(skill, wanted, "").path]
+            if not (found or faulty):
+                raise unknown("test", f"{skill}/{wanted}", known, f"skillforge test {skill}")
+        cases += found
+        malformed += faulty
+    for name, entry in {} if names else revision.tree.children(layout.TESTS).items():
+        if name not in skills and (entry.is_folder or name.endswith(".toml")):
+            malformed.append(Malformed(layout.tests_path(name), "it is not a folder named after a skill"))
+    return list(dict.fromkeys(cases)), list(dict.fromkeys(malformed))
+
+
+def _skill(revision: Revision, typed: str) -> str:
+    is_memory = typed == layout.MEMORY_TESTS or (typed == layout.MEMORY and not revision.has(typed))
+    return layout.MEMORY_TESTS if is_memory else revision.existing(typed)
+
+
+def _baseline(context: Context, revision: Revision, against: str | None) -> Callable[[Case], Baseline]:
+    if against is None:
+        return lambda case: baselines.without_lesson(revision, case)
+    if against == baselines.UPSTREAM:
+        return lambda case: baselines.upstream_alone(revision, case)
+    commit = baselines.resolve_commit(context, revision, against)
+    return lambda case: baselines.at_commit(revision, case, commit)
+
+
+def _result(case: Case, baseline: Baseline, both: Comparison) -> CaseResult:
+    is_known = "not run" not in (both.before.status, both.after.status)
+    return CaseResult(
+        *(case.name, case.skill, case.path, case.prompt, case.lesson),
+        status=both.after.status,
+        now=both.after,
+        against=baseline.label,
+        baseline=both.before,
+        effect="helps" if both.is_gain else "harms" if both.is_loss else "none" if is_known else "unknown",
+    )
