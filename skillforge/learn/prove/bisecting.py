@@ -94,18 +94,24 @@ def bisect(context: Context, names: Sequence[str], options: Options) -> BisectRe
     planned = [(case, versions_of(revision, case)) for case in cases]
     estimate = Estimate.of(trials)
     for case, versions in planned:
-        now, depth = versions[-1].guidance, len(versions).bit_length()
-        estimate.add_comparison(trials, case, now, now)
-        if not (trials.is_settled(case, now, now) and trials.run(case, now).status == "passed"):
-            estimate.add_trials(
-                trials, case, now, 0, (_most_starts(versions) + depth) * (2 * trials.majority - 1)
-            )
+        _add_search(estimate, trials, case, versions)
     options.on_estimate(estimate)
     report = BisectReport(estimate, malformed=malformed)
     for done, (case, versions) in enumerate([] if options.dry_run else planned):
         options.on_progress(done, len(planned), case.name)
         report.tests.append(_bisect(context, revision, _Search(trials, case), case, versions, good))
     return report
+
+
+def _add_search(estimate: Estimate, trials: Trials, case: Case, versions: list[PastGuidance]) -> None:
+    now, depth = versions[-1].guidance, len(versions).bit_length()
+    known = trials.run(case, now).status if trials.is_settled(case, now, now) else None
+    estimate.tests += 1
+    if known == "passed":
+        estimate.cached += 1
+    else:
+        most = min(len(versions), 1 + _most_starts(versions) + depth) * (2 * trials.majority - 1)
+        estimate.add_trials(trials, case, now, min(depth, most) if known else 1, most)
 
 
 def _bisect(

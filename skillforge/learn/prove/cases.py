@@ -1,6 +1,7 @@
 """A test: one small TOML file, `tests/<skill>/<id>.toml`, with a prompt and what its answer must be like."""
 
 import hashlib
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -65,7 +66,9 @@ class Malformed(NamedTuple):
     @classmethod
     def of(cls, path: str, error: ValueError) -> "Malformed":
         fault = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else str(error)
-        if isinstance(error, ValidationError):
+        if isinstance(error, tomllib.TOMLDecodeError | json.JSONDecodeError):
+            fault = f"it is not valid {path.rpartition('.')[2].upper()}: {error}"
+        elif isinstance(error, ValidationError):
             first = error.errors()[0]
             what = "it is blank" if first["type"] == "string_pattern_mismatch" else first["msg"].lower()
             fault = ": ".join(filter(None, (".".join(map(str, first["loc"])), what)))
