@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect.remember import Remembered
     from skillforge.learn.reflect.report import Reflection
+    from skillforge.learn.watch import report as repeats
+    from skillforge.learn.watch.report import Learning
     from skillforge.library import agents, catalogue, doctor, editing, proposals, reading, sharing, status
     from skillforge.library.agents import Agent
     from skillforge.library.catalogue import Skill
@@ -78,6 +80,7 @@ else:
     scope = LazyModule("skillforge.learn.scope")
     tracing = LazyModule("skillforge.learn.tracing")
     unkept = LazyModule("skillforge.learn.unkept")
+    repeats = LazyModule("skillforge.learn.watch.report")
     agents = LazyModule("skillforge.library.agents")
     catalogue = LazyModule("skillforge.library.catalogue")
     contribute = LazyModule("skillforge.library.upstream.contribute")
@@ -372,6 +375,10 @@ class Library:
     def stats(self, name: str | None = None) -> list[SkillStats]:
         """The rates and verdict of one skill, or of every skill that is in the library or was used."""
         return stats.stats(self._context, name)
+
+    def learning(self, name: str | None = None) -> Learning:
+        """The lessons learned, the conversations since, and the corrections that came back."""
+        return repeats.learning(self._context, name)
 
     def reflect(
         self,

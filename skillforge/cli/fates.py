@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     from skillforge.learn.fate import Fate
 
 _INDENT = " " * 13
-_COLOURS = {"learned": "green", "proposed": "cyan", "dropped": "yellow", "undrafted": "yellow"}
+_COLOURS = {
+    "learned": "green",
+    "proposed": "cyan",
+    "dropped": "yellow",
+    "undrafted": "yellow",
+    "repeated": "yellow",
+}
 
 
 def print_fates(fates: list[Fate]) -> None:

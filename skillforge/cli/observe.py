@@ -12,13 +12,16 @@ import click
 from skillforge.cli.arguments import optional_skill_argument, paths_argument
 from skillforge.cli.output import paragraph, print_json, say, table, warn
 from skillforge.cli.session import addressed, json_option, library
-from skillforge.core.text import count, printable
+from skillforge.core.text import count, one_line, printable
 
 if TYPE_CHECKING:
-    from skillforge.observe.metrics import Rates
+    from skillforge.learn.watch.report import Learning
+    from skillforge.observe.metrics import Rates, SkillStats
     from skillforge.observe.observer import Observation, ObservedTurn
 
 _SHOWN = 15
+_REPEATS_SHOWN = 5
+_INDENT = " " * 12
 _RATES = ("USES", "INVOKED", "EDITED", "INEFFECTIVE")
 
 
@@ -103,15 +106,48 @@ def _cells(rates: Rates) -> list[object]:
 
 @click.command()
 @optional_skill_argument
+@click.option("--repeats", is_flag=True, help="List every time that you repeated a lesson, and no rates.")
 @json_option
-def stats(name: str | None, as_json: bool) -> None:
-    """Show how well skills work, and any commit that made one worse.
+def stats(name: str | None, repeats: bool, as_json: bool) -> None:
+    """Show which corrections came back, and how well skills work.
 
-    With a NAME, show each version of that skill too. A dash means unknown.
+    It names any commit that made a skill worse. With a NAME, it shows each version of that skill too.
+    A dash means unknown.
     """
-    skills = library().stats(name)
+    opened = library()
     if as_json:
-        return print_json(skills)
+        return print_json(opened.learning(name) if repeats else opened.stats(name))
+    _print_learning(opened.learning(name), repeats)
+    if not repeats:
+        say()
+        _print_rates(opened.stats(name), name)
+
+
+def _print_learning(learning: Learning, in_full: bool) -> None:
+    if not (learning.lessons or learning.repeats):
+        return say("No lessons learned yet.")
+    since = f"{count(learning.conversations, 'conversation')} since {(learning.since or '')[:10]}, "
+    came_back = f"{count(learning.came_back, 'correction')} came back"
+    paragraph(
+        f"{count(learning.lessons, 'lesson')} learned, {since * bool(learning.since)}{came_back}.", bold=True
+    )
+    shown = learning.repeats if in_full else [one for one in learning.repeats if one.counts][:_REPEATS_SHOWN]
+    for one in shown:
+        say()
+        paragraph(f"{one.target}: {one.lesson}", f"{one.date[:10]}  ", fg="yellow" if one.counts else None)
+        said = f'You said: "{one_line(one.said, 160)}"' * bool(one.said)
+        for line in filter(None, (said, one.reason + " It does not count." * (not one.counts), one.remedy)):
+            paragraph(line, _INDENT)
+        if one.hint:
+            paragraph(addressed(one.hint), f"{_INDENT}→ ", dim=True)
+    if others := Counter(one.cause for one in learning.repeats if not one.counts):
+        say()
+        paragraph(", ".join(f"{cause} {number:,}" for cause, number in others.most_common()), "Not counted: ")
+    if len(shown) < len(learning.repeats):
+        paragraph(addressed("`skillforge stats --repeats` lists every repeat."), dim=True)
+
+
+def _print_rates(skills: list[SkillStats], name: str | None) -> None:
     if not skills:
         return say("No skill has been added or used yet.")
     seen = [one for one in skills if name or one.uses or one.invocation.of or one.lastUsedAt]

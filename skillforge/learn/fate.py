@@ -19,6 +19,7 @@ State = Literal[
     "expired",
     "learned",
     "reverted",
+    "repeated",  # a lesson that the library had
 ]
 
 

@@ -114,6 +114,14 @@ class Hearings:
                 (self._agent, _MOST_UNKEPT),
             )
 
+    def forget_undrafted(self, turn: str, said: str) -> None:
+        """Drop the record that a message gave no lesson, once the library is known to have that lesson."""
+        key = (self._agent, turn, Stage.SCOUT, one_line(redact(one_line(said, 300)), _LONGEST_TEXT))
+        with self._db:
+            self._db.execute(
+                "DELETE FROM unkept WHERE agent = ? AND turn = ? AND stage = ? AND said = ?", key
+            )
+
     def _skill_picked(self, turn: str) -> str:
         """The skill that the listener named for a turn, if it named just one."""
         rows = self._db.execute("SELECT picks FROM heard WHERE agent = ? AND turn = ?", (self._agent, turn))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.learn.heard import current_unkept
+from skillforge.learn.watch.records import Records
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import Ledger, open_ledger, scratch_ledger
@@ -38,6 +39,7 @@ def ledger_for(context: Context, dry_run: bool) -> Iterator[Ledger]:
     if not dry_run:
         with open_ledger(context.home, context.agent) as ledger:
             current_unkept(context, ledger.db)  # so that old and excluded records go though nobody looks
+            Records(context, ledger.db).forget()
             yield ledger
         return
     with scratch_ledger() as scratch:

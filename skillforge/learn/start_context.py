@@ -57,6 +57,12 @@ def build_context(
         if not entry.skill or (entry.skill not in disabled and skill_reaches(files, entry.skill, project))
     ]
     indexes = {"own skills": _own_skills(files, project, {*disabled, *linked}), "skills": skills or {}}
+    return fit_context(held, indexes, limit)
+
+
+def fit_context(
+    held: Collection[Entry], indexes: Mapping[str, Mapping[str, str]], limit: int
+) -> StartContext:
     sections = {kind: [entry_line(entry) for entry in held if entry.kind == kind] for kind in ENTRY_FILES}
     sections |= {kind: skill_index(listed, limit) for kind, listed in indexes.items()}
     waiting = sorted(filter(sections.get, sections), key=lambda kind: _size(sections[kind]))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from skillforge.learn.fate import Advice, Fate, State, how_to_teach
 from skillforge.learn.heard import Hearings
 from skillforge.learn.outcomes import Outcome, list_outcomes
 from skillforge.learn.runs import ledger_for
+from skillforge.learn.watch.records import Records
+from skillforge.learn.watch.report import Repeat, describe
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.exclusion import excluder
@@ -44,6 +47,7 @@ class Message:
     time: float | None
     outcomes: list[Outcome] = field(default_factory=list)
     source: Source | None = None
+    repeat: Repeat | None = None
 
 
 def fates(context: Context, words: str, why_waiting: Callable[[Context, Ledger], Advice]) -> list[Fate]:
@@ -59,16 +63,21 @@ def fates(context: Context, words: str, why_waiting: Callable[[Context, Ledger],
         explain = partial(
             _with_no_lesson, context, revision, ledger, cache(lambda: why_waiting(context, ledger))
         )
+        records = Records(context, ledger.db).current()
+        repeats = describe(context, revision, records) if revision else []
         found = [
             _placed(fate, message, recalled)
-            for message in _best(recalled, _messages(context, ledger, outcomes))
+            for message in _best(recalled, _messages(context, ledger, outcomes, repeats))
             for fate in _fates_of(message, explain)
         ]
     return found or [_unknown(context, is_watching=bool(paths))]
 
 
-def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iterator[Message]:
-    """Yield every message with its outcomes, and then the outcomes that belong to none."""
+def _messages(
+    context: Context, ledger: Ledger, outcomes: list[Outcome], repeats: list[Repeat]
+) -> Iterator[Message]:
+    """Yield every message with its outcomes, and then the outcomes and repeats that belong to none."""
+    repeated = {(one.turn, one.message): one for one in repeats}
     patterns, by_turn = context.settings.learn.exclude, defaultdict(list)
     is_excluded, hearings = excluder(patterns), Hearings(ledger)
     for outcome in outcomes:
@@ -77,7 +86,12 @@ def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iter
         if patterns and (is_excluded(turn.log) or is_excluded(turn.cwd)):
             continue
         messages = [
-            Message(text, turn.time, source=Source(turn, number, is_reflected))
+            Message(
+                text,
+                turn.time,
+                source=Source(turn, number, is_reflected),
+                repeat=repeated.pop((turn.id, number), None),
+            )
             for number, text in enumerate(turn.said)
         ]
         for outcome in by_turn.pop(turn.id, ()):
@@ -93,6 +107,8 @@ def _messages(context: Context, ledger: Ledger, outcomes: list[Outcome]) -> Iter
         yield from messages
     for others in by_turn.values():
         yield from (Message(outcome.quote, outcome.time, [outcome]) for outcome in others)
+    for one in repeated.values():
+        yield Message(one.said, datetime.fromisoformat(one.date).timestamp(), repeat=one)
 
 
 def _quoted(quote: str, messages: list[Message]) -> list[Message]:
@@ -124,6 +140,8 @@ def _fates_of(message: Message, explain: Callable[[Source], Fate]) -> list[Fate]
         for outcome in message.outcomes
         if not any(later.overtakes(outcome) for later in message.outcomes)
     ]
+    if message.repeat:
+        return [message.repeat.fate(), *found]
     return found if found or not message.source else [explain(message.source)]
 
 

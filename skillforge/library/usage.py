@@ -60,6 +60,24 @@ def distinct_uses(db: sqlite3.Connection, agent: str) -> list[sqlite3.Row]:
     return db.execute(_DISTINCT_USES, (agent,)).fetchall()
 
 
+def used_between(db: sqlite3.Connection, agent: str, conversation: str, start: float, end: float) -> set[str]:
+    """The skills used in a conversation before `end`, or meanwhile by a `read`, which knows of none."""
+    rows = db.execute(
+        "SELECT skill FROM uses WHERE agent = ? AND time < ?"
+        " AND (conversation = ? OR (conversation = '' AND time >= ?))",
+        (agent, end, conversation, start),
+    )
+    return {skill for (skill,) in rows}
+
+
+def offered_in(db: sqlite3.Connection, agent: str, conversation: str) -> set[str]:
+    """The skills that a conversation was offered. Empty if that is not known."""
+    query = (
+        "SELECT skills FROM offers JOIN listings ON id = listing WHERE offers.agent = ? AND conversation = ?"
+    )
+    return {skill for (listed,) in db.execute(query, (agent, conversation)) for skill in json.loads(listed)}
+
+
 def last_used(db: sqlite3.Connection, agent: str) -> dict[str, float]:
     """Each skill's latest use on any machine. A skill that is absent has no known use, which is not none."""
     rows = db.execute(

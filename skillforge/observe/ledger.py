@@ -81,7 +81,23 @@ class Ledger:
 
     def before(self, turn: Turn) -> Turn | None:
         """The human turn before this one: the work that a correction is about."""
-        return next(self._select("id = ?", turn.previous), None)
+        return self.turn(turn.previous)
+
+    def turn(self, turn: str) -> Turn | None:
+        """The turn with this id, if its text is still kept."""
+        return next(self._select("id = ?", turn), None)
+
+    def time_of(self, turn: str) -> float | None:
+        """When the turn with this id began or, if its log has no times, when it was read."""
+        query = "SELECT coalesce(time, read_at) FROM turns WHERE agent = ? AND id = ?"
+        return next((time for (time,) in self.db.execute(query, (self.agent, turn))), None)
+
+    def conversations_since(self, moment: float) -> int:
+        began = (
+            "SELECT min(coalesce(time, read_at)) AS start FROM turns WHERE agent = ? GROUP BY conversation"
+        )
+        rows = self.db.execute(f"SELECT count(*) FROM ({began}) WHERE start >= ?", (self.agent, moment))
+        return int(rows.fetchone()[0])
 
     def kept(self) -> Iterator[tuple[Turn, bool]]:
         """Every turn whose text is kept, with whether it has been reflected on."""

@@ -10,6 +10,7 @@ from the `Request` to one of these. Queued replies are used once each; then `alw
 The listener's and the verifier's calls are apart from those: `listens` and `verifies` answer them.
 So are a trial's: `acts` answers the test's prompt, and `judges` marks the answer.
 `picks` chooses the skills that a request loads.
+`matches` says which messages repeat a lesson, and `rewords` gives firmer words for one.
 """
 
 import json
@@ -30,6 +31,7 @@ LISTENER, VERIFIER, AGENT, JUDGE = (
     for name in ("reflect/listen", "reflect/verify", "prove/answer", "prove/judge")
 )
 PICKER = prompt("prove/pick").partition("\n")[0]
+MATCHER, REWORDER = (prompt(name).partition("\n")[0] for name in ("watch/match", "watch/reword"))
 CASES = tomllib.loads(files("skillforge.learn.reflect").joinpath("verifier_cases.toml").read_text())["cases"]
 
 
@@ -101,6 +103,21 @@ def picking(*words, **more):
     return answer
 
 
+def matching(said, lesson, relation="corrects"):
+    """A model that relates each message with the words `said` to each lesson with the words `lesson`."""
+
+    def answer(request):
+        messages, lessons = (
+            [int(n) for n, text in re.findall(rf"(?m)^(\d+)\. {kind}(.*)", request.user) if words in text]
+            for kind, words in (("USER", said), ("LESSON", lesson))
+        )
+        return {
+            "matches": [{"message": m, "lesson": n, "relation": relation} for m in messages for n in lessons]
+        }
+
+    return answer
+
+
 def verdict(word, reason="As scripted.", **more):
     return {"reason": reason, "verdict": word, **more}
 
@@ -154,6 +171,7 @@ class ScriptedModel:
         self.acts, self.judges = parrot, literal_judge
         self.requests, self.heard, self.verified, self.tried, self.judged = [], [], [], [], []
         self.picks, self.picked = lambda request: {"skills": list(listed_skills(request))}, []
+        self.matches, self.rewords, self.compared = {"matches": []}, {"rule": ""}, []
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]}}
         self._replies = deque(replies)
         self._stopped = threading.Event()
@@ -184,6 +202,11 @@ class ScriptedModel:
         if LISTENER in request.system:
             self.heard.append(request)
             return self.listens
+        if MATCHER in request.system:
+            self.compared.append(request)
+            return self.matches
+        if REWORDER in request.system:
+            return self.rewords
         if VERIFIER in request.system:
             self.verified.append(request)
             return self.verifies

@@ -22,6 +22,7 @@ from skillforge.learn.reflect.plan import Draft, read_plan, reviewed_for, split_
 from skillforge.learn.reflect.report import Reflection
 from skillforge.learn.reflect.scout import Scout
 from skillforge.learn.runs import check_learning_is_on, draft_revision, ledger_for, new_run_id, observe_into
+from skillforge.learn.watch.run import watch
 from skillforge.library.context import Context
 from skillforge.model import Model, require_model
 from skillforge.observe.exclusion import excluder
@@ -62,6 +63,8 @@ def reflect(
         run.report.warnings = observe_into(context, ledger, named)
         learn(run)
         ledger.mark_reflected(run.report.reviewed)
+        if plan is None and not dry_run:
+            watch(context, ledger, run.report, force)
         prune(context, ledger)
         run.report.left = len(run.turns(unread=True))
     return run.report
