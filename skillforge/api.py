@@ -399,6 +399,7 @@ class Library:
         self,
         *names: str,
         against: str | None = None,
+        host: str | None = None,
         fresh: bool = False,
         dry_run: bool = False,
         on_estimate: Callable[[Estimate], None] = lambda _: None,
@@ -408,21 +409,23 @@ class Library:
 
         Each is also run without its lesson, or `against` a commit or "upstream". `fresh` ignores the cache.
         `on_estimate` is told what it will spend before any call, and a dry run stops there.
+        With `host`, that real client answers in place of the model.
         """
-        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress)
+        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host)
         return suite.run_tests(self._context, names, options)
 
     def bisect(
         self,
         *names: str,
         against: str | None = None,
+        host: str | None = None,
         fresh: bool = False,
         dry_run: bool = False,
         on_estimate: Callable[[Estimate], None] = lambda _: None,
         on_progress: Callable[[int, int, str], None] = lambda done, total, name: None,
     ) -> BisectReport:
         """Find the commit that broke each of these tests. `against` is a commit at which it passed."""
-        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress)
+        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host)
         return bisecting.bisect(self._context, names, options)
 
     def curate(self, dry_run: bool = False) -> Tidied:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=skill_names)
 @click.option("--against", metavar="REV", help="Compare with a commit, or with `upstream`.")
+@click.option("--host", metavar="HOST", help="Have the real claude, codex or gemini answer, read-only.")
 @click.option("--bisect", is_flag=True, help="Find the commit that broke NAME, and say how to undo it.")
 @click.option("--no-cache", "fresh", is_flag=True, help="Ignore the results of earlier runs.")
 @click.option(
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 def test(
     names: tuple[str, ...],
     against: str | None,
+    host: str | None,
     bisect: bool,
     fresh: bool,
     junit: Path | None,
@@ -57,6 +59,7 @@ def test(
         report = (opened.bisect if bisect else opened.test)(
             *names,
             against=against,
+            host=host,
             fresh=fresh,
             dry_run=dry_run,
             on_estimate=partial(_print_estimate, err=as_json),

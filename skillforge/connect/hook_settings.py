@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skillforge.connect.jsonc import Document, Place
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File, shipped, write_atomically
 from skillforge.hosts.connections import Record
+from skillforge.text.jsonc import Document, Place
 
 PROGRAM = "skillforge-hook"
 _EMPTY = "{}\n"

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillforge.hosts.headless import Preset
+    from skillforge.hosts.trial import TrialClient
     from skillforge.hosts.workspace import Place
     from skillforge.transcripts.reader import Reader
 
@@ -86,6 +87,10 @@ class Host:
 
     def preset(self) -> "Preset | None":
         """Return how to run it as a plain model."""
+        return None
+
+    def trial_client(self) -> "TrialClient | None":
+        """Return how to run it as the agent in a test."""
         return None
 
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 Shape = TypeVar("Shape", bound="BaseModel")
 
+NO_MODEL_HINT = (
+    "Run `skillforge init`, or use `skillforge config set` for model.base_url and model.name, "
+    "or for model.command (`claude` and `codex` use your login)."
+)
 _SMALLEST_ROOM = 1500  # tokens; with less, a call may as well wait for tomorrow
 
 
@@ -74,7 +78,7 @@ class Model:
 
     def say(self, system: str, user: str) -> str:
         """Ask for a reply in plain text."""
-        question = Question(_outgoing(system), _outgoing(user), None, self._answer_tokens)
+        question = Question(outgoing(system), outgoing(user), None, self._answer_tokens)
         return plain_text(self._complete(question), self.name)
 
     def _complete(self, question: Question) -> Completion:
@@ -100,7 +104,7 @@ class Model:
         schema = shape.model_json_schema()
         compact = json.dumps(_untitled(schema), ensure_ascii=False, separators=(",", ":"))
         system = f"{system}\n\nAnswer with one JSON object and nothing else. Its schema: {compact}"
-        return Question(_outgoing(system), _outgoing(user), schema, self._answer_tokens)
+        return Question(outgoing(system), outgoing(user), schema, self._answer_tokens)
 
     def _read_tokens(self, question: Question) -> int:
         prompts = self.count_tokens(question.system) + self.count_tokens(question.user)
@@ -116,11 +120,7 @@ def find_model(context: Context) -> Model | None:
 def require_model(context: Context) -> Model:
     model = find_model(context)
     if model is None:
-        raise SkillforgeError(
-            "No model is set.",
-            "Run `skillforge init`, or use `skillforge config set` for model.base_url and model.name, "
-            "or for model.command (`claude` and `codex` use your login).",
-        )
+        raise SkillforgeError("No model is set.", NO_MODEL_HINT)
     return model
 
 
@@ -146,7 +146,7 @@ def _backend(settings: Settings, second: str) -> Backend:
     return Endpoint(base_url, second or name, settings.model.api_key_env)
 
 
-def _outgoing(text: str) -> str:
+def outgoing(text: str) -> str:
     """Mark and redact a prompt, and replace lone surrogates, which no request can carry."""
     return f"{MODEL_CALL_MARKER}\n{redact(text)}".encode("utf-8", "replace").decode()
 

@@ -93,6 +93,13 @@ def runnables(folder: Folder) -> list[Runnable]:
     return [one for kind in Kind for one in found if one.kind is kind]
 
 
+def disarmed(folder: Folder) -> Folder:
+    """Return the folder without plugin manifests, or settings files that run something."""
+    rest = {path: file for path, file in folder.items() if path.lower() not in _MANIFESTS}
+    settings = {one.path for one in runnables(rest) if not is_markdown(one.path)}
+    return {path: file for path, file in rest.items() if path not in settings}
+
+
 def plugin_names(folder: Folder) -> set[str]:
     """What a host enables a folder by. Under a new one, what lay dormant or was switched off runs."""
     return {

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from skillforge.connect.jsonc import Document
 from skillforge.hosts.remember_skill import NAME as SHIPPED
 from skillforge.store.message import iso_time
+from skillforge.text.jsonc import Document
 from tests.support.hooks import claude_log
 from tests.support.library import Forge, git, replace_in, skill_text, write_files
 

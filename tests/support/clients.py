@@ -173,6 +173,7 @@ wire_api = "responses"
 
 class Gemini(Client):
     name = "gemini"
+    binary = "@google/gemini-cli/bundle/gemini.js"
 
     def configure(self):
         settings = """\
@@ -185,7 +186,6 @@ class Gemini(Client):
         write_files(self.user, {".gemini/settings.json": settings})
 
     def command(self, prompt, session):
-        program = self.modules / "@google/gemini-cli/bundle/gemini.js"
         options = ["-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-o", "stream-json"]
         variables = {
             "GEMINI_API_KEY": "unused",
@@ -194,7 +194,7 @@ class Gemini(Client):
         }
         return [
             "node",
-            program,
+            self.program,
             *options,
             *(["--resume", session] if session else []),
             "-p",

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from skillforge.connect.jsonc import Document
+from skillforge.text.jsonc import Document
 
 SETTINGS = {
     "claude": ".claude/settings.json",

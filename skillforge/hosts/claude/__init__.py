@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillforge.hosts.headless import Preset
+    from skillforge.hosts.trial import TrialClient
     from skillforge.transcripts.reader import Reader
 
 
@@ -41,6 +42,11 @@ class Claude(Host):
         from skillforge.hosts.claude.headless import PRESET
 
         return PRESET
+
+    def trial_client(self) -> "TrialClient":
+        from skillforge.hosts.claude.trial import ClaudeTrial
+
+        return ClaudeTrial()
 
 
 HOST = Claude()

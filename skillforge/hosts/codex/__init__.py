@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillforge.hosts.headless import Preset
+    from skillforge.hosts.trial import TrialClient
     from skillforge.transcripts.reader import Reader
 
 
@@ -55,6 +56,11 @@ class Codex(Host):
         from skillforge.hosts.codex.headless import PRESET
 
         return PRESET
+
+    def trial_client(self) -> "TrialClient":
+        from skillforge.hosts.codex.trial import CodexTrial
+
+        return CodexTrial()
 
 
 def read_config(folder: str | os.PathLike[str]) -> "dict[str, Any]":

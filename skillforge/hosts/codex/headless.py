@@ -6,7 +6,7 @@ scratch homes that have neither.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ _OLDEST = (0, 150, 0)
 _LOGIN = "auth.json"
 _LOGIN_LOCK = "auth.lock"  # shared, so that two Codexes do not renew one token
 _LOGIN_STORE = "cli_auth_credentials_store"
-_TOOL_FEATURES = (
+TOOL_FEATURES = (
     "apps",
     "goals",
     "hooks",
@@ -35,16 +35,18 @@ _TOOL_FEATURES = (
 )
 _SETTINGS = (
     "analytics.enabled=false",  # the user may have said so in config.toml, which is not read
+    "project_root_markers=[]",  # the temporary folder may lie in a repository that has skills
+    "skills.bundled.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "web_search=disabled",
+)
+_PLAIN_SETTINGS = (
     "include_environment_context=false",
     "include_permissions_instructions=false",
     f"instructions={CLIENT_INSTRUCTIONS}",  # for a model that is not in the catalogue
     "project_doc_max_bytes=0",
-    "project_root_markers=[]",  # the temporary folder may lie in a repository that has skills
-    "skills.bundled.enabled=false",
     "skills.include_instructions=false",
-    "tools.experimental_request_user_input.enabled=false",
     "tools.update_plan.enabled=false",
-    "web_search=disabled",
 )
 _PLAIN_MODEL: dict[str, object] = {
     "apply_patch_tool_type": None,
@@ -59,19 +61,27 @@ _PLAIN_MODEL: dict[str, object] = {
 
 
 def arguments(run: Run, scratch: Path) -> list[str]:
+    return [
+        *confined_arguments(run, TOOL_FEATURES),
+        "--ignore-user-config",  # and so the MCP servers in it; the login is still read
+        *(f"--config={setting}" for setting in _PLAIN_SETTINGS),
+        f"--config=model_catalog_json={json.dumps(str(_plain_catalogue(run, scratch)), ensure_ascii=False)}",
+    ]
+
+
+def confined_arguments(run: Run, features_off: Sequence[str]) -> list[str]:
+    """Run it read-only, with the user's login, and save no conversation."""
     _check_version(run(["--version"]))
-    keyring = _keyring_setting()
+    keyring = keyring_setting()
     if keyring:
-        _check_nothing_to_send(_home())
+        _check_nothing_to_send(codex_home())
     return [
         "exec",
         "--skip-git-repo-check",
         "--ephemeral",
         "--sandbox=read-only",
-        "--ignore-user-config",  # and so the MCP servers in it; the login is still read
-        *(f"--disable={feature}" for feature in _tool_features(run)),
+        *(f"--disable={feature}" for feature in _known_features(run, features_off)),
         *(f"--config={setting}" for setting in _SETTINGS),
-        f"--config=model_catalog_json={json.dumps(str(_plain_catalogue(run, scratch)), ensure_ascii=False)}",
         f"--config={_LOGIN_STORE}={keyring or 'file'}",
     ]
 
@@ -79,11 +89,11 @@ def arguments(run: Run, scratch: Path) -> list[str]:
 @contextmanager
 def variables(scratch: Path) -> Iterator[dict[str, str]]:
     """A HOME without skills, and a CODEX_HOME with only the login and the settings."""
-    home = _home()
+    home = codex_home()
     # The rest of HOME stays in reach, since `codex` may be a version manager's shim that lives there.
     others = (path for path in Path.home().glob("*") if path.name not in (".agents", ".codex"))
     user = _linked(scratch / "user", others)
-    if _keyring_setting():  # a login there is filed under the path of CODEX_HOME
+    if keyring_setting():  # a login there is filed under the path of CODEX_HOME
         yield {"HOME": str(user), "CODEX_HOME": str(home)}
         return
     kept = [path for pattern in ("*.json", "*.toml", ".env") for path in home.glob(pattern)]
@@ -98,7 +108,7 @@ def variables(scratch: Path) -> Iterator[dict[str, str]]:
             write_atomically(home / _LOGIN, login.read_bytes())
 
 
-def _home() -> Path:
+def codex_home() -> Path:
     return locate(HOST, ["$CODEX_HOME"])[0]
 
 
@@ -109,11 +119,11 @@ def _linked(folder: Path, targets: Iterable[Path]) -> Path:
     return folder
 
 
-def _keyring_setting() -> str:
+def keyring_setting() -> str:
     """`keyring` or `auto` if the login may be in the system's keyring, else nothing."""
-    store = read_config(_home()).get(_LOGIN_STORE)
+    store = read_config(codex_home()).get(_LOGIN_STORE)
     # With `auto`, Codex deletes the file once the keyring has taken the login.
-    in_keyring = store == "keyring" or (store == "auto" and not (_home() / _LOGIN).exists())
+    in_keyring = store == "keyring" or (store == "auto" and not (codex_home() / _LOGIN).exists())
     return str(store) if in_keyring else ""
 
 
@@ -136,10 +146,10 @@ def _check_version(said: str) -> None:
         )
 
 
-def _tool_features(run: Run) -> list[str]:
+def _known_features(run: Run, features: Sequence[str]) -> list[str]:
     """List the features to turn off: those that this version knows, or all if it does not say."""
     listed = run(["features", "list"]).split()
-    return [feature for feature in _TOOL_FEATURES if feature in listed] or list(_TOOL_FEATURES)
+    return [feature for feature in features if feature in listed] or list(features)
 
 
 def _plain_catalogue(run: Run, scratch: Path) -> Path:

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from skillforge.hosts.trial import TrialClient
     from skillforge.transcripts.reader import Reader
 
 
@@ -43,6 +44,11 @@ class Gemini(Host):
         from skillforge.hosts.gemini.transcript import GeminiReader
 
         return GeminiReader
+
+    def trial_client(self) -> "TrialClient":
+        from skillforge.hosts.gemini.trial import GeminiTrial
+
+        return GeminiTrial()
 
 
 HOST = Gemini()

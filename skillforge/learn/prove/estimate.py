@@ -25,7 +25,7 @@ class Estimate:
 
     @classmethod
     def of(cls, trials: Trials) -> "Estimate":
-        spent = trials.judge.budget.spending()
+        spent = trials.budget.spending()
         return cls(trials.runner.name, max(0, spent.token_cap - spent.tokens))
 
     def add_comparison(self, trials: Trials, case: Case, before: Guidance, after: Guidance) -> None:
@@ -42,6 +42,8 @@ class Estimate:
     def add_trials(self, trials: Trials, case: Case, guidance: Guidance, least: int, most: int) -> None:
         calls, tokens = 1, trials.runner.tokens(guidance, case) + _ANSWER
         if case.expect:
+            if not trials.judge:
+                return  # it will not be run
             question = trials.judge.count_tokens("\n".join((case.prompt, *case.expect)))
             calls, tokens = 2, tokens + _JUDGING + question + _ANSWER + _MARK * len(case.expect)
         self.calls += least * calls

@@ -22,12 +22,13 @@ class Marks(BaseModel):
     marks: list[Mark]
 
 
-def fault_in(answer: str, case: Case, judge: Model) -> str:
+def fault_in(answer: str, case: Case, judge: Model | None) -> str:
     """Say how an answer fails its test, or return nothing. Code's checks come first, since they are free."""
     faults = [f'It lacks "{text}".' for text in case.contains if not _has(answer, text)]
     faults += [f'It has "{text}".' for text in case.lacks if _has(answer, text)]
     if faults or not case.expect:
         return one_line(" ".join(faults), 300)
+    assert judge, "a test with expectations is not run without a judge"
     request, reply = (json.dumps(text, ensure_ascii=False) for text in (case.prompt, answer))
     listed = "".join(f"{number}. {one_line(text)}\n" for number, text in enumerate(case.expect, 1))
     question = f"Request: {request}\nAnswer: {reply}\n\nExpectations:\n{listed}"

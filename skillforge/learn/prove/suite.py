@@ -12,7 +12,7 @@ from skillforge.learn.prove.cases import Case, Malformed
 from skillforge.learn.prove.estimate import Estimate
 from skillforge.learn.prove.evals import all_cases
 from skillforge.learn.prove.guidance import guidance_for
-from skillforge.learn.prove.runner import Runner
+from skillforge.learn.prove.host_runner import HostRunner
 from skillforge.learn.prove.trials import Comparison, Result, Status, Trials
 from skillforge.library import layout
 from skillforge.library.context import Context
@@ -27,7 +27,7 @@ class Options(NamedTuple):
     dry_run: bool = False
     on_estimate: Callable[[Estimate], None] = lambda _: None
     on_progress: Callable[[int, int, str], None] = lambda done, total, name: None
-    runner: Runner | None = None
+    host: str | None = None  # whose real client answers, in place of the model
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ def open_suite(context: Context, names: Sequence[str], options: Options) -> Suit
     """Find the tests and who runs them, or refuse if there is nothing to run."""
     revision = context.revision()
     cases, malformed = select(revision, names)
-    trials = Trials(context, options.runner, options.fresh, _MOST_FAILURES)
+    runner = None if options.host is None else HostRunner(context, options.host)
+    trials = Trials(context, runner, options.fresh, _MOST_FAILURES)
     for path, fault in malformed:
         context.remark(f"Skipped {path}: {fault}.")
     if not cases:

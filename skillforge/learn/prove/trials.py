@@ -15,7 +15,8 @@ from skillforge.learn.prove.judging import fault_in
 from skillforge.learn.prove.runner import ModelRunner, Runner, UnfitError
 from skillforge.learn.verifier import require_verifier
 from skillforge.library.context import Context
-from skillforge.model import BudgetError, ModelError, require_model
+from skillforge.model import Budget, BudgetError, ModelError, require_model
+from skillforge.model.client import NO_MODEL_HINT
 
 Status = Literal["passed", "failed", "not run"]
 
@@ -61,7 +62,8 @@ class Trials:
     ) -> None:
         self._context = context
         self.runner = runner or ModelRunner(require_model(context))
-        self.judge = require_verifier(context).model
+        self.judge = require_verifier(context).model if context.settings.has_model else None
+        self.budget = Budget.of(context)
         self.majority: int = context.settings.test.repeats // 2 + 1
         self._is_fresh, self._most_failures = fresh, most_failures
         self._made: set[str] = set()  # the keys of this run's trials
@@ -121,6 +123,8 @@ class Trials:
     def _trial(self, case: Case, guidance: Guidance, attempt: int) -> tuple[str, str]:
         if known := self.cached(case, guidance, attempt):
             return known
+        if case.expect and not self.judge:
+            raise UnfitError("No model is set to judge its expectations.", NO_MODEL_HINT)
         for role in ("runner", "judge") if case.expect else ("runner",):
             if len(self._failures[role]) >= self._most_failures:
                 raise self._failures[role][-1]
@@ -154,6 +158,6 @@ class Trials:
 
     def _key(self, case: Case, guidance: Guidance, attempt: int) -> str:
         model = self._context.settings.model
-        models = (model.command, model.base_url, self.runner.name, self.judge.name)
+        models = (model.command, model.base_url, self.runner.name, self.judge and self.judge.name)
         test = (case.prompt, case.expect, case.contains, case.lacks, sorted(case.files.items()))
         return hashlib.sha256(repr((models, test, guidance.fingerprint, attempt)).encode()).hexdigest()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillforge.connect.jsonc import Document
+from skillforge.text.jsonc import Document
 
 VALUES = st.recursive(
     st.none() | st.integers() | st.text('a"\\/*,]}\n é', max_size=5),
