@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
     from skillforge.learn.fate import Fate
-    from skillforge.learn.prove import bisecting, suite
+    from skillforge.learn.prove import bisecting, retesting, suite
     from skillforge.learn.prove.bisecting import BisectReport
     from skillforge.learn.prove.estimate import Estimate
     from skillforge.learn.prove.suite import SuiteReport
@@ -76,6 +76,7 @@ else:
     remember = LazyModule("skillforge.learn.reflect.remember")
     remembering = LazyModule("skillforge.learn.remembering")
     projects = LazyModule("skillforge.learn.project")
+    retesting = LazyModule("skillforge.learn.prove.retesting")
     rules = LazyModule("skillforge.learn.rules")
     scope = LazyModule("skillforge.learn.scope")
     tracing = LazyModule("skillforge.learn.tracing")
@@ -231,9 +232,11 @@ class Library:
         merge: bool = True,
         dry_run: bool = False,
         diff: bool = False,
+        test: bool = False,
     ) -> UpdateReport:
-        """Take upstream's changes. `ref` becomes the ref that the bundle follows."""
-        return bundles.update(self._context, bundle, ref, merge, dry_run, diff)
+        """Take upstream's changes. `ref` becomes the ref that the bundle follows. `test` then runs tests."""
+        update = retesting.update_and_test if test else bundles.update
+        return update(self._context, bundle, ref, merge, dry_run, diff)
 
     def bundles(self) -> list[BundleInfo]:
         """The bundles, with their versions and sources."""
@@ -404,14 +407,16 @@ class Library:
         dry_run: bool = False,
         on_estimate: Callable[[Estimate], None] = lambda _: None,
         on_progress: Callable[[int, int, str], None] = lambda done, total, name: None,
+        loading: bool = False,
     ) -> SuiteReport:
         """Run the tests of these skills, of `_memory`, or named as `skill/id`; with no name, all.
 
         Each is also run without its lesson, or `against` a commit or "upstream". `fresh` ignores the cache.
         `on_estimate` is told what it will spend before any call, and a dry run stops there.
         With `host`, that real client answers in place of the model.
+        `loading` also checks that each prompt makes the model pick its skill.
         """
-        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host)
+        options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host, loading)
         return suite.run_tests(self._context, names, options)
 
     def bisect(

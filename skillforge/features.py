@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from skillforge.learn import checkup as model_checkup
     from skillforge.learn import remembering, resolver, unkept
     from skillforge.learn.fate import Advice
+    from skillforge.learn.prove import defeats, retesting
     from skillforge.library import doctor, proposals, status, usage, workspace
     from skillforge.library.sync import exchange
     from skillforge.observe import stalling, stats
@@ -47,6 +48,8 @@ else:
     remembering = LazyModule("skillforge.learn.remembering")
     runs = LazyModule("skillforge.schedule.status")
     stats = LazyModule("skillforge.observe.stats")
+    defeats = LazyModule("skillforge.learn.prove.defeats")
+    retesting = LazyModule("skillforge.learn.prove.retesting")
     unkept = LazyModule("skillforge.learn.unkept")
     waiting = LazyModule("skillforge.schedule.waiting")
 
@@ -104,6 +107,9 @@ STATUS: list[status.Question] = [
     lambda context, revision, draft: unkept.status_notes(context),
     lambda context, revision, draft: stalling.status_notes(context),
     lambda context, revision, draft: status.status_notes(context, revision, draft),
+    lambda context, revision, draft: (
+        retesting.status_notes(context, revision) if defeats.has_defeats(context) else []
+    ),
     lambda context, revision, draft: proposals.status_notes(context, revision),
     lambda context, revision, draft: workspace.status_notes(context),
     lambda context, revision, draft: runs.status_notes(context),

@@ -22,12 +22,15 @@ if TYPE_CHECKING:
     from skillforge.learn.prove.suite import SuiteReport
     from skillforge.learn.prove.trials import Result
 
+_LOADS = {"passed": "yes", "failed": "no", "not run": "not run"}
+
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=skill_names)
 @click.option("--against", metavar="REV", help="Compare with a commit, or with `upstream`.")
 @click.option("--host", metavar="HOST", help="Have the real claude, codex or gemini answer, read-only.")
 @click.option("--bisect", is_flag=True, help="Find the commit that broke NAME, and say how to undo it.")
+@click.option("--loading", is_flag=True, help="Also check that each prompt makes the model pick its skill.")
 @click.option("--no-cache", "fresh", is_flag=True, help="Ignore the results of earlier runs.")
 @click.option(
     "--junit",
@@ -42,6 +45,7 @@ def test(
     against: str | None,
     host: str | None,
     bisect: bool,
+    loading: bool,
     fresh: bool,
     junit: Path | None,
     dry_run: bool,
@@ -54,9 +58,11 @@ def test(
     """
     if bisect and (junit or not names):
         raise click.UsageError("--bisect needs a NAME, and writes no --junit.", click.get_current_context())
+    if bisect and loading:
+        raise click.UsageError("--loading does not go with --bisect.", click.get_current_context())
     opened = library()
     try:
-        report = (opened.bisect if bisect else opened.test)(
+        report = (opened.bisect if bisect else partial(opened.test, loading=loading))(
             *names,
             against=against,
             host=host,
@@ -81,7 +87,11 @@ def test(
         if junit:
             junit.parent.mkdir(parents=True, exist_ok=True)
             junit.write_bytes(junit_xml(report))
-        _finish(report.failed > 0, [one.now for one in report.tests if one.status == "not run"])
+        results = [result for one in report.tests for result in (one.now, one.loads) if result]
+        _finish(
+            any(one.status == "failed" for one in results),
+            [one for one in results if one.status == "not run"],
+        )
     else:
         for one in [] if as_json else report.tests:
             _print_bisection(one)
@@ -126,8 +136,12 @@ def _print_results(report: SuiteReport) -> None:
     changes = f" Better than the baseline on {effects.count('helps'):,}, worse on {effects.count('harms'):,}."
     is_compared = set(effects) != {"unknown"}
     say(f"\n{report.passed:,} passed, {report.failed:,} failed{totals}.{changes * is_compared}\n", bold=True)
-    rows = [(one.name, _cell(one.now), _cell(one.baseline), one.against) for one in report.tests]
-    table(("TEST", "NOW", "BASELINE", "WHICH IS"), rows, wrap=True, stack=True)
+    rows = [["TEST", "NOW", "BASELINE", "WHICH IS"]]
+    rows += [[one.name, _cell(one.now), _cell(one.baseline), one.against] for one in report.tests]
+    if any(one.loads for one in report.tests):
+        loads = [_LOADS[one.loads.status] if one.loads else "-" for one in report.tests]
+        rows = [[name, cell, *rest] for (name, *rest), cell in zip(rows, ["LOADS", *loads], strict=True)]
+    table(rows[0], rows[1:], wrap=True, stack=True)
     for one in report.tests:
         if one.status == "failed":
             say(f"\n{one.name} failed ({one.path})", fg="red", bold=True)
@@ -140,7 +154,7 @@ def _print_results(report: SuiteReport) -> None:
             for label, text in facts.items():
                 if text:
                     paragraph(one_line(text, 400), f"  {label}:".ljust(10))
-    results = (result for one in report.tests for result in (one.now, one.baseline))
+    results = (result for one in report.tests for result in (one.now, one.baseline, one.loads) if result)
     for reason in dict.fromkeys(f"{one.reason} {one.hint}" for one in results if one.status == "not run"):
         say()
         paragraph(reason, "Not run: ")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -12,6 +12,7 @@ from skillforge.cli.session import addressed, dry_run_option, json_option, libra
 from skillforge.core.text import count
 
 if TYPE_CHECKING:
+    from skillforge.learn.prove.retesting import Retested, TestedUpdate
     from skillforge.library.upstream.bundles import Merged, UpdateReport
     from skillforge.library.upstream.vendoring import Vendoring
 
@@ -56,20 +57,45 @@ def add(
 @click.option("--ref", metavar="REF", help="Move the bundle to this branch, tag or commit, and follow it.")
 @click.option("--no-merge", is_flag=True, help="Only update the vendor branch, to merge it later.")
 @click.option("--diff", is_flag=True, help="Show the changes.")
+@click.option(
+    "--test", is_flag=True, help="Run the tests of the changed skills now, and not in the next cycle."
+)
 @dry_run_option
 @json_option
 def update(
-    bundle: str | None, ref: str | None, no_merge: bool, diff: bool, dry_run: bool, as_json: bool
+    bundle: str | None, ref: str | None, no_merge: bool, diff: bool, test: bool, dry_run: bool, as_json: bool
 ) -> None:
     """Take upstream's changes, and keep every lesson.
 
-    A skill that cannot be merged is held: it keeps your version until `resolve`.
+    A skill that cannot be merged is held: it keeps your version until `resolve`. With --test, the exit
+    status is also 3 if an update makes a passing test fail, or a test could not be run.
     """
     if diff and no_merge:
         raise click.UsageError("--diff shows what the merge changes, so it does not go with --no-merge.")
     with working("Updating"):
-        report = library().update(bundle, ref, not no_merge, dry_run, diff)
+        report = library().update(bundle, ref, not no_merge, dry_run, diff, test)
     _report(report, as_json, dry_run)
+    if test and not as_json:
+        for retested in cast("TestedUpdate", report).tests:
+            _print_tests(retested, f"Tests of {retested.agent}" if len(report.agents) > 1 else "Tests")
+
+
+def _print_tests(retested: Retested, title: str) -> None:
+    paragraph(f"{title}: {retested}.", bold=True)
+    for defeat in retested.defeats:
+        paragraph(str(defeat), "  defeated: ", fg="yellow")
+        paragraph(defeat.reason, "    why:   ")
+        say(addressed(f"    undo:  {defeat.undo}", retested.agent))
+        say(
+            addressed(f"    teach: {defeat.teach}", retested.agent)
+            + f"  # in {defeat.project}" * bool(defeat.project)
+        )
+    for name in retested.failed:
+        paragraph(f"{name}; `skillforge test --bisect {name}` looks for the cause.", "  failed: ")
+    for name, reason in retested.postponed.items():
+        paragraph(f"{name}: {reason}", "  postponed: ", fg="yellow")
+    for line in retested.outgrown:
+        paragraph(line, "  note: ")
 
 
 def _report(report: UpdateReport, as_json: bool, dry_run: bool) -> None:

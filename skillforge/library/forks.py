@@ -32,6 +32,15 @@ def fork(transaction: Transaction, name: str, actor: str = HUMAN, run: str = "")
     return transaction.commit(changes, Message(subject, "fork", (name,), why, actor, trailers={"Run": run}))
 
 
+def unfork_if_unchanged(revision: Revision, name: str) -> Changes:
+    """What makes a fork vendored again, if it has nothing of its own left and is not held."""
+    record, base = revision.record(name), revision.base(name)
+    is_plain = record and record == Fork(record.bundle, record.path, record.commit)
+    if not (is_plain and base) or differs_from(base, revision.folder(name)):
+        return {}
+    return {skill_path(name): base.entry, fork_path(name): None}
+
+
 def new_record(base: Original) -> Fork:
     return Fork(base.bundle, base.path, base.commit)
 

@@ -138,6 +138,8 @@ class Proposed:
         trial = transaction.side_line()
         for name, folder in folders.items():
             _write_skill(trial, name, folder, message)
+            if unforked := forks.unfork_if_unchanged(Revision.of(trial), name):
+                trial.commit(unforked, message)
         changes: Changes = {
             path: trial.tree.entry(path) for path in transaction.tree.changed_paths(trial.tree)
         }

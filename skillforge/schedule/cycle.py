@@ -11,12 +11,13 @@ from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.lazy import LazyModule
 from skillforge.core.locks import alone
 from skillforge.core.redact import redact
-from skillforge.core.settings import Learn, Setting
+from skillforge.core.settings import PRESETS, Learn, Setting, Test
 from skillforge.core.text import count
 from skillforge.learn.journal import REFLECT, Journal, NothingToDoError
 from skillforge.learn.memory import memory_lock
 from skillforge.learn.runs import draft_revision, ledger_for, observe_into
 from skillforge.learn.verifier import has_passed
+from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.proposals import Queue, expire
 from skillforge.model import BudgetError, ModelError
@@ -27,13 +28,17 @@ from skillforge.store.remote import Seen
 # Most cycles find nothing due, and these are slow to import.
 if TYPE_CHECKING:
     from skillforge.learn.consolidate import run as consolidation
+    from skillforge.learn.curate import load_checks
     from skillforge.learn.curate import run as curation
+    from skillforge.learn.prove import retesting
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect import verifier_cases
     from skillforge.library.sync import exchange
 else:
     consolidation = LazyModule("skillforge.learn.consolidate.run")
     curation = LazyModule("skillforge.learn.curate.run")
+    load_checks = LazyModule("skillforge.learn.curate.load_checks")
+    retesting = LazyModule("skillforge.learn.prove.retesting")
     reflection = LazyModule("skillforge.learn.reflect.run")
     verifier_cases = LazyModule("skillforge.learn.reflect.verifier_cases")
     exchange = LazyModule("skillforge.library.sync.exchange")
@@ -67,12 +72,27 @@ class Pass:
     switch: Setting[bool]
     hours: Mapping[str, float]  # its period, for each preset
     work: Callable[[Context], str]  # returns one line on what it did; raises SkillforgeError if it failed
+    why_idle: Callable[[Context], str] = lambda _: ""  # says so if it has no work; calls no model
+
+
+def _why_no_tests(context: Context) -> str:
+    if not (context.home.worktree(context.agent) / layout.TESTS).is_dir():
+        return "there are no tests"
+    return "" if context.settings.has_model else "no model is set"
 
 
 _CONSOLIDATION_HOURS = {"frugal": 168, "relaxed": 48, "balanced": 24, "aggressive": 12}
 _CURATION_HOURS = {"frugal": 720, "relaxed": 336, "balanced": 168, "aggressive": 72}
+_EVERY_CYCLE = dict.fromkeys(PRESETS, 0)
 # They run after reflection, in this order.
 PASSES = [
+    Pass(
+        "updates",
+        Test.gate,
+        _EVERY_CYCLE,
+        lambda context: retesting.updates_pass(context),
+        lambda context: _why_no_tests(context) or retesting.why_idle(context),
+    ),
     Pass(
         "memory",
         Learn.consolidate_memory,
@@ -86,6 +106,13 @@ PASSES = [
         lambda context: consolidation.workspace_pass(context),
     ),
     Pass("curate", Learn.curate, _CURATION_HOURS, lambda context: curation.curate_pass(context)),
+    Pass(
+        "loading",
+        Test.gate,
+        _EVERY_CYCLE,
+        lambda context: load_checks.loading_pass(context),
+        lambda context: _why_no_tests(context) or load_checks.why_idle(context),
+    ),
 ]
 
 
@@ -211,6 +238,8 @@ class _AgentCycle:
         ):
             if not (record.first_seen or self._dry_run):
                 self._journal.first_seen(one.name)
+            return self._step(one.name, Outcome.SKIPPED, reason)
+        if reason := one.why_idle(self._context):
             return self._step(one.name, Outcome.SKIPPED, reason)
         if not self._has_place:
             return self._skip(one.name, _CROWDED)

@@ -19,6 +19,7 @@ from skillforge.learn.consolidate.statements import Identity, Page, read_page
 from skillforge.learn.consolidate.tidy_run import Tidied, TidyRun, tidy_run
 from skillforge.learn.journal import NothingToDoError
 from skillforge.learn.memory import memory_lock
+from skillforge.learn.prove.tidy_gate import Objection, objection_to
 from skillforge.library import layout, workspace
 from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
@@ -142,6 +143,12 @@ def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review:
     verdicts = (
         run.model.verify(tidy(list(shown.values()), operations, held).in_question) if operations else {}
     )
+    objection = Objection()
+    if topic == layout.MEMORY and (
+        planned := changed_texts(shown, tidy(list(shown.values()), operations, held, verdicts).pages)
+    ):
+        rehearsal = partial(_commit_texts, prefix, shown, False, planned, run.message("Tidy memory", ""))
+        objection = objection_to(run.context, rehearsal)
     with nullcontext() if run.dry_run else run.context.store.locked():
         prefix, pages = read(not run.dry_run)
         held |= _tied(run.context, topic, pages)
@@ -149,9 +156,11 @@ def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review:
         if texts := changed_texts(pages, outcome.pages):
             subject = f"Tidy {count(len(outcome.removed), 'statement')} in {', '.join(texts)}"
             why = "\n".join(f"- {one}" for one in outcome.removed)
-            message = run.message(subject, why, verdict=outcome.verdict)
+            message = objection.noted_in(run.message(subject, why, verdict=outcome.verdict))
             build = partial(_commit_texts, prefix, pages, run.dry_run, texts, message)
-            if run.make(subject, build, diff_pages(pages, outcome.pages), review, outcome.removed):
+            if run.make(
+                subject, build, diff_pages(pages, outcome.pages), review or bool(objection), outcome.removed
+            ):
                 standing = outcome.pages
         _propose(run, outcome.doubts, prefix, standing)
     run.report.refused += outcome.refused
@@ -186,7 +195,7 @@ def _held(context: Context, prefix: str, pages: Mapping[str, Page], scheduled: b
     revision = context.revision()
     queue = Queue(context, revision)
     filed = (one.commit for one in (*queue.waiting(), *queue.rejected()) if one.change)
-    commits = [commit for commit in filed if commit and "Verified" in commit.trailers]
+    commits = [commit for commit in filed if commit and commit.trailers.keys() & {"Verified", "Trial"}]
     commits += map(revision.objects.commit, undone(revision) if scheduled else ())
 
     def statements_at(commit: str) -> Counter[Identity]:

@@ -65,10 +65,17 @@ class TidyRun:
     model: TidyModel
     report: Tidied
 
-    def message(self, subject: str, why: str, op: str = "", verdict: Verdict = NOT_NEEDED) -> Message:
+    def message(
+        self,
+        subject: str,
+        why: str,
+        op: str = "",
+        verdict: Verdict = NOT_NEEDED,
+        skills: tuple[str, ...] = (),
+    ) -> Message:
         model = self.model.name if self.model.calls else ""
         trailers = {"Run": self.report.run, "Model": model, "Verified": verdict.word}
-        return Message(subject, op or self.op, why=why, actor="curator", trailers=trailers)
+        return Message(subject, op or self.op, skills, why, actor="curator", trailers=trailers)
 
     def remember(self, questions: Iterable[object]) -> None:
         """Note what the model has considered, unless this is a dry run."""

@@ -43,7 +43,7 @@ def propose_description(context: Context, name: str, requests: Sequence[Request]
         trouble = f"{name} was not chosen for {count(len(missed), 'request')} that should load it."
         sharpen_description(run, revision, name, trouble, missed)
     proposal = next((change.proposal for change in run.report.changes), None)
-    reasons = [*run.report.refused, *run.report.left_alone] or ["The model has no sharper description."]
+    reasons = [*run.report.refused, *run.report.left_alone] or ["The model found no description that serves."]
     return Sharpened(missed, proposal, "" if proposal else reasons[0])
 
 
@@ -53,13 +53,13 @@ def sharpen_description(
     """Add a trigger to a description. One that is meant to catch `missed` requests is always a proposal."""
     text, queue = revision.text(name), Queue(run.context, revision)
     question = ("sharpen", text, *missed)
-    if not run.model.unseen([question]):
-        return
     try:
         skills.check_machine_may_change(revision, name)
         _check_never_proposed(queue, revision, name)
     except SkillforgeError as error:
         run.report.left_alone.append(error.message)
+        return
+    if not run.model.unseen([question]):
         return
     if missed and queue.is_full():
         raise QueueFullError("The queue of proposals is full.", "`skillforge proposals list` shows it.")

@@ -28,6 +28,7 @@ from skillforge.learn.curate.merging import (
 from skillforge.learn.curate.organising import organised, suggest_layout
 from skillforge.learn.curate.sharpening import is_editable, sharpen_steps, trouble_of
 from skillforge.learn.journal import NothingToDoError
+from skillforge.learn.prove.tidy_gate import objection_to
 from skillforge.learn.resolver import ProseResolver
 from skillforge.library import gate, skills
 from skillforge.library.context import Context
@@ -156,14 +157,16 @@ def _merge(run: TidyRun, names: list[str], description: str | None = None) -> li
     )
     why = "\n".join([f"{why}.", *(f"- {one}" for one in draft.removed)])
     message = run.message(subject, why, verdict=draft.verdict)
-    build = partial(commit_merge, seen=revision, merge=merge, message=message)
+    commit = partial(commit_merge, seen=revision, merge=merge)
+    objection = objection_to(run.context, partial(commit, message=message))
+    build = partial(commit, message=objection.noted_in(message))
     diffs = _diff(keeper, revision.folder(keeper), merge.folder)
     for name in merge.absorbed:
         diffs += _diff(name, revision.folder(name), {})
     diffs += diff_folders(
         {path: file for path in merge.renames if (file := revision.tree.file(path))}, merge.renames
     )
-    run.make(subject, build, diffs, is_doubtful, draft.removed)
+    run.make(subject, build, diffs, is_doubtful or bool(objection), draft.removed)
     return merge.absorbed
 
 

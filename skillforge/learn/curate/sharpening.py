@@ -14,6 +14,7 @@ from skillforge.learn.consolidate.tidy_run import TidyRun
 from skillforge.learn.curate.merging import description_of, keeps_triggers, skill_page
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.prompts import prompt
+from skillforge.learn.prove.tidy_gate import objection_to
 from skillforge.learn.rules import as_exception, commit_rule, new_rule, place_rule
 from skillforge.learn.scope import reaches
 from skillforge.library import layout, skills
@@ -26,6 +27,7 @@ from skillforge.observe.ledger import open_ledger
 from skillforge.observe.metrics import SkillStats
 from skillforge.skill.edit import replace_once
 from skillforge.skill.layout import split_header
+from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 from skillforge.text.markdown import without_marker
 from skillforge.text.words import split_words, vocabulary
@@ -89,15 +91,18 @@ def sharpen_steps(run: TidyRun, revision: Revision, name: str, trouble: str) -> 
 def make_text(run: TidyRun, name: str, old: str, new: str, subject: str, why: str, review: bool) -> None:
     """Commit or propose a skill's new SKILL.md, unless it has changed since the model saw it."""
 
-    def build(transaction: Transaction) -> None:
+    def build(message: Message, transaction: Transaction) -> None:
         revision = Revision.of(transaction)
         if revision.text(name) != old or not (review or is_editable(revision, name)):
             raise SkillforgeError(f"{name} changed meanwhile.")
         folder = skills.with_text(revision.folder(name), new)
-        skills.write(transaction, name, folder, run.message(subject, why))
+        skills.write(transaction, name, folder, message)
 
+    message = run.message(subject, why)
+    objection = objection_to(run.context, partial(build, message))
     before, after = skill_page(name, old), skill_page(name, new)
-    run.make(subject, build, diff_pages({before.name: before}, {after.name: after}), review)
+    diffs = diff_pages({before.name: before}, {after.name: after})
+    run.make(subject, partial(build, objection.noted_in(message)), diffs, review or bool(objection))
 
 
 def is_editable(revision: Revision, name: str) -> bool:
@@ -126,15 +131,17 @@ def _propose_exception(
         run.report.refused.append(f"{subject}: it makes no new rule of one line.")
         return
 
-    def build(transaction: Transaction) -> None:
+    def build(message: Message, transaction: Transaction) -> None:
         now = Revision.of(transaction)
         if now.text(name) != revision.text(name) or place_rule(now, rule, None, project) != placement:
             raise SkillforgeError(f"{name} changed meanwhile.")
-        commit_rule(transaction, placement, None, run.message(subject, why), is_proposal=True)
+        commit_rule(transaction, placement, None, message, is_proposal=True)
 
+    message = run.message(subject, why)
+    message = objection_to(run.context, partial(build, message)).noted_in(message)
     changes = placement.changes(revision.tree)
     before = {path: file for path in changes if (file := revision.tree.file(path))}
-    run.make(subject, build, diff_folders(before, changes), review=True)
+    run.make(subject, partial(build, message), diff_folders(before, changes), review=True)
 
 
 def _with_steps(text: str, answer: Sharpening, known: Sequence[str]) -> tuple[str, list[str]]:

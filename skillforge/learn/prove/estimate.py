@@ -39,6 +39,12 @@ class Estimate:
             ]
             self.add_trials(trials, case, guidance, int(0 in missing), len(missing))
 
+    def add_load_check(self, tokens: int, most_calls: int) -> None:
+        self.calls += bool(most_calls)
+        self.tokens += bool(most_calls) * tokens
+        self.most_calls += most_calls
+        self.most_tokens += most_calls * tokens
+
     def add_trials(self, trials: Trials, case: Case, guidance: Guidance, least: int, most: int) -> None:
         calls, tokens = 1, trials.runner.tokens(guidance, case) + _ANSWER
         if case.expect:

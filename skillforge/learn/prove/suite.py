@@ -1,7 +1,7 @@
 """`skillforge test`: run the tests that were named, each on today's guidance and on one to compare with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from skillforge.core.errors import SkillforgeError, unknown
@@ -13,6 +13,7 @@ from skillforge.learn.prove.estimate import Estimate
 from skillforge.learn.prove.evals import all_cases
 from skillforge.learn.prove.guidance import guidance_for
 from skillforge.learn.prove.host_runner import HostRunner
+from skillforge.learn.prove.loading import LoadChecks
 from skillforge.learn.prove.trials import Comparison, Result, Status, Trials
 from skillforge.library import layout
 from skillforge.library.context import Context
@@ -28,6 +29,7 @@ class Options(NamedTuple):
     on_estimate: Callable[[Estimate], None] = lambda _: None
     on_progress: Callable[[int, int, str], None] = lambda done, total, name: None
     host: str | None = None  # whose real client answers, in place of the model
+    loading: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class CaseResult:
     against: str  # what `baseline` was run on
     baseline: Result
     effect: Literal["helps", "harms", "none", "unknown"]
+    loads: Result | None = None  # whether its prompt makes the model pick its skill, if that was checked
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,17 @@ def run_tests(context: Context, names: Sequence[str], options: Options) -> Suite
     estimate = Estimate.of(trials)
     for case, baseline, now in planned:
         estimate.add_comparison(trials, case, baseline.guidance, now)
+    checks = LoadChecks(context, revision, cases, options.fresh) if options.loading else None
+    for tokens, calls in checks.costs() if checks else ():
+        estimate.add_load_check(tokens, calls)
     options.on_estimate(estimate)
     if options.dry_run:
         return SuiteReport(estimate, malformed=malformed)
     results = []
     for done, (case, baseline, now) in enumerate(planned):
         options.on_progress(done, len(planned), case.name)
-        results.append(_result(case, baseline, trials.compare(case, baseline.guidance, now)))
+        result = _result(case, baseline, trials.compare(case, baseline.guidance, now))
+        results.append(replace(result, loads=checks.run(case)) if checks else result)
     tally = [result.status for result in results].count
     return SuiteReport(estimate, tally("passed"), tally("failed"), tally("not run"), results, malformed)
 

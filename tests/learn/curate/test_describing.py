@@ -67,3 +67,15 @@ def test_one_projects_words_and_skills_stay_out_of_what_is_shared(stocked, model
     assert propose(Request("Write zorblax its changelog", "github.com/acme/shop")).proposal
     assert "zorblax" not in model.requests[0].prompt
     assert list(listed_skills(model.picked[0])) == ["notes", "review"]
+
+
+def test_the_cycle_checks_a_test_when_it_is_new_and_when_the_catalogue_changes(stocked, model):
+    write_files(stocked.worktree, {"tests/notes/log.toml": f'prompt = "{ASKED.prompt}"\ncontains = ["name"]'})
+    stocked.machine_commit()
+    assert (
+        "TEST LOADS NOW BASELINE WHICH IS notes/log no passed" in stocked("test", "--loading", status=3).words
+    )
+    assert "notes is not loaded for 1 (proposal" in stocked("run").words
+    assert "no test is new" in stocked("run").words
+    stocked("disable", "review")
+    assert "waits as proposal" in stocked("run").words and len(model.requests) == 1
