@@ -149,6 +149,8 @@ class Endpoint:
 
 def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
     """Make a client that sends this key alone. By default it sends the environment's to any address."""
+    import ssl
+
     import openai
 
     ambient = [line.partition(":")[0] for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
@@ -156,7 +158,9 @@ def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
         name.strip(): openai.omit for name in (*ambient, "OpenAI-Organization", "OpenAI-Project")
     }
     headers["Authorization"] = f"Bearer {key or 'none'}"
-    is_local = urlsplit(base_url).hostname in LOOPBACK
+    url = urlsplit(base_url)
+    # Loading certificates is most of what a client costs, so plain HTTP gets a context that trusts none.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.scheme == "http" else True
     return openai.OpenAI(
         base_url=base_url,
         api_key=key or "none",
@@ -164,7 +168,9 @@ def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
         timeout=seconds,
         max_retries=0,
         # Neither a redirect nor a proxy in front of a local model may take transcripts elsewhere.
-        http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local),
+        http_client=openai.DefaultHttpxClient(
+            follow_redirects=False, trust_env=url.hostname not in LOOPBACK, verify=verify
+        ),
     )
 
 
