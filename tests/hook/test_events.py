@@ -196,16 +196,17 @@ from tests.support.hooks import Host, claude_log
 now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1))
 claude_log(f"own-{{time.time_ns()}}", ".", sys.stdin.read(), now)
 Host().start(), Host().fire("Stop")
-print("{{}}")
+print('{{"picks": [], "facts": []}}')
 """)
-    for key, value in (("model.command", f"{sys.executable} {script}"), ("schedule.min_turns", 1)):
-        forge("config", "set", key, value)
+    forge("config", "set", "model.command", f"{sys.executable} {script}")
+    forge("config", "set", "model.trust_verifier", "true")
+    forge("config", "set", "schedule.min_turns", 1)
     claude_log("real", tmp_path, "No, that's wrong. Always use tabs.", iso_time(time.time() + 1))
     head = forge.head()
     forge("run")
     forge("run")
     forge("reflect")
-    assert len(list(Path.home().glob(".claude/projects/*/own-*"))) == 1
+    assert len(list(Path.home().glob(".claude/projects/*/own-*"))) == 2  # the listener's and the scout's
     assert not (forge.home / "live/fired").exists()
     assert forge.head() == head
 

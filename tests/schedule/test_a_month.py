@@ -9,19 +9,20 @@ from skillforge import Library
 from skillforge.model import Budget
 from tests.support.cycles import DAY, HOUR, QUIET, World
 from tests.support.library import Forge
-from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel
+from tests.support.model import BAD_ANSWERS, Reply, ScriptedModel, picking
 
+TOKENS_A_CALL = 3000  # of the scout, which is asked twice, since it invents a quotation
+POOR_TOKENS = 18_000  # two reflections and a part of a third
 SETTINGS = {
     "default": {"learn.consolidate_memory": True},
     "frugal": {"schedule.preset": "frugal"},
     "eager": {"schedule.preset": "aggressive", "learn.skills": False},
-    "poor": {"budget.daily_tokens": 9000},
+    "poor": {"budget.daily_tokens": POOR_TOKENS, "model.answer_tokens": 1000},
     "reviewed": {"autonomy": "review", "proposals.expire_days": 10},
     "unlucky": {},
     "chatty": {},
 }
 BUSY_DAY, OUTAGE, RELAPSE = 1, range(3, 9), 20
-TOKENS_A_CALL = 3000
 RULE = re.compile(r"From now on, (always file invoices of kind \d+ under their own ledger\.)")
 LESSON = "Always put the decisions first in meeting notes."
 INVENTED = "The user prefers tabs."
@@ -33,7 +34,7 @@ class Month(World):
         self.start, self.agents = self.clock.now, {}
         self.calls, self.failures, self.said = defaultdict(list), [], defaultdict(list)
         self.reasons, self.served = set(), []
-        self.tidied = []
+        self.tidied, self.heard = [], defaultdict(list)
         for switch in ("learn.consolidate_memory", "learn.consolidate_workspace", "learn.curate"):
             self.library.config_set(switch, False)
         for agent, settings in SETTINGS.items():
@@ -45,14 +46,24 @@ class Month(World):
     def day(self):
         return int((self.clock.now - self.start) // DAY)
 
+    def outage(self, request):
+        if request.body["model"] != "unlucky" or self.day not in OUTAGE:
+            return None
+        self.failures.append(self.clock.now)
+        return BAD_ANSWERS[("500", "429", "html", "prose")[len(self.failures) % 4]]
+
+    def listen(self, request):
+        self.heard[request.body["model"]].append(self.clock.now)
+        return self.outage(request) or picking("From now on", LESSON)(request)
+
     def answer(self, request):
         agent = request.body["model"]
-        if agent == "unlucky" and self.day in OUTAGE:
-            self.failures.append(self.clock.now)
-            return BAD_ANSWERS[("500", "429", "html", "prose")[len(self.failures) % 4]]
+        if failure := self.outage(request):
+            return failure
         if "`merges`" in request.system:
             return {}  # a consolidation, which finds nothing to tidy
-        self.calls[agent].append(self.clock.now)
+        if self.clock.now not in self.calls[agent]:
+            self.calls[agent].append(self.clock.now)
         facts = [{"text": rule.capitalize(), "evidence": rule} for rule in set(RULE.findall(request.user))]
         plan = {"facts": [*facts, {"text": INVENTED, "evidence": "I always prefer tabs to spaces"}]}
         if LESSON in request.user:
@@ -101,11 +112,11 @@ def test_a_month_of_cycles_keeps_every_rule(stocked, home, tmp_path):
     with ScriptedModel() as server:
         server.configure(home)
         month = Month(tmp_path / "logs", server)
-        server.always = month.answer
+        server.listens, server.always = month.listen, month.answer
         default, reviewed = month.agents["default"], month.agents["reviewed"]
         for day in range(30):
             month.live(day)
-            assert Budget(home, "poor", month.clock).spending().tokens <= 9000
+            assert Budget(home, "poor", month.clock).spending().tokens <= POOR_TOKENS
             if day == 0:
                 default.revert(default.why("notes", LESSON)[0].commit)
                 reviewed.reject(next(one.id for one in reviewed.proposals() if one.skills))
@@ -113,7 +124,7 @@ def test_a_month_of_cycles_keeps_every_rule(stocked, home, tmp_path):
 
     # At most five agents a cycle, and whoever was left out goes first in the next.
     assert max(map(len, month.served)) == 5
-    assert month.served[1] == list(SETTINGS.keys() - {"chatty", *month.served[0]})
+    assert month.served[1] == [agent for agent in sorted(SETTINGS) if agent not in month.served[0]]
 
     # Cooldowns and the day's caps, with new work every hour.
     assert hours_of(calls["eager"], BUSY_DAY) == list(range(9))
@@ -121,14 +132,18 @@ def test_a_month_of_cycles_keeps_every_rule(stocked, home, tmp_path):
     assert hours_of(calls["frugal"], BUSY_DAY) == [0, 4]
     assert hours_of(calls["poor"], BUSY_DAY) == [0, 2]
 
-    # Failures back off, up to a day. Quiet talk costs one call a week, and no talk costs nothing.
+    # Failures back off, up to a day. Quiet talk costs one listening, and no talk costs nothing.
     assert hours_of(month.failures, OUTAGE[0]) == [0, 2, 6, 14]
     assert max(later - earlier for earlier, later in pairwise(month.failures[-3:])) == DAY
-    assert [(time - month.start) / DAY for time in calls["chatty"]] == [7, 14, 21, 28]
+    assert [(time - month.start) / DAY for time in month.heard["chatty"]] == list(range(0, 30, 3))
+    assert calls["chatty"] == []
     assert all(hours_of(calls["default"], day) == [] for day in range(3, RELAPSE))
+    # The two turns of day 12 are too few to be heard at once.
+    assert [day for day in range(3, RELAPSE) if hours_of(month.heard["default"], day)] == [13]
 
     # Memory is consolidated daily, for the one agent that overrides the switch.
-    assert month.tidied == [("default", day) for day in range(1, 30)]
+    # Crowded out for an hour on the day of the relapse, it is not yet due at the next midnight.
+    assert month.tidied == [("default", day) for day in range(1, 30) if day != RELAPSE + 1]
 
     # Through all that, each real lesson was learned once, and the invented one never.
     for agent in SETTINGS.keys() - {"reviewed", "chatty"}:
@@ -148,14 +163,7 @@ def test_a_month_of_cycles_keeps_every_rule(stocked, home, tmp_path):
         "open": 1,
     }
 
-    for reason in (
-        "nothing is new",
-        "cooling down",
-        "only N new",
-        "none of N",
-        "backing off",
-        "waited longer",
-    ):
+    for reason in ("nothing is new", "cooling down", "only N new", "no room", "backing off", "waited longer"):
         assert any(reason in seen for seen in month.reasons), reason
     notes = {note.topic: note.text for note in Library(agent="unlucky", clock=month.clock).status().notes}
     assert "last succeeded" in notes["reflect"] and "failure" not in notes["reflect"]
