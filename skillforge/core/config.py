@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from copy import copy
+from functools import lru_cache
 from typing import Any
 
 from skillforge.core.errors import SkillforgeError, unknown
@@ -20,7 +22,7 @@ class Config(Settings):
         self._path = home.config
         self._agent = agent
         try:
-            self._document = tomllib.loads(_read(home))
+            self._document = _parse(_read(home))
         except tomllib.TOMLDecodeError as error:
             raise _invalid(home, error) from error
 
@@ -32,7 +34,7 @@ class Config(Settings):
                 value = value.get(part) if isinstance(value, dict) else None
             if value is not None:
                 try:
-                    return setting.check(value)
+                    return setting.check(copy(value))
                 except SkillforgeError as error:
                     raise SkillforgeError(error.message, f"Correct it in {self._path}.") from error
         return setting.default
@@ -116,6 +118,12 @@ def _read(home: Home) -> str:
         return ""
     except UnicodeDecodeError as error:
         raise SkillforgeError(f"{home.config} is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+@lru_cache(maxsize=1)
+def _parse(text: str) -> dict[str, Any]:
+    """Parse the file once for each content, since it is read at each use. The result is shared."""
+    return tomllib.loads(text)
 
 
 def _invalid(home: Home, error: Exception) -> SkillforgeError:

@@ -1,6 +1,7 @@
 """The one way to ask a model: redacted, marked, budgeted and checked."""
 
 import json
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from skillforge.core.errors import SkillforgeError
@@ -101,8 +102,7 @@ class Model:
 
     def _question(self, system: str, user: str, shape: "type[BaseModel]") -> Question:
         # The schema is in the prompt too: local servers constrain the output by it but never show it.
-        schema = shape.model_json_schema()
-        compact = json.dumps(_untitled(schema), ensure_ascii=False, separators=(",", ":"))
+        schema, compact = _schema(shape)
         system = f"{system}\n\nAnswer with one JSON object and nothing else. Its schema: {compact}"
         return Question(outgoing(system), outgoing(user), schema, self._answer_tokens)
 
@@ -149,6 +149,13 @@ def _backend(settings: Settings, second: str) -> Backend:
 def outgoing(text: str) -> str:
     """Mark and redact a prompt, and replace lone surrogates, which no request can carry."""
     return f"{MODEL_CALL_MARKER}\n{redact(text)}".encode("utf-8", "replace").decode()
+
+
+@cache
+def _schema(shape: "type[BaseModel]") -> tuple[dict[str, Any], str]:
+    """Return a shape's schema, and its short form for a prompt. Pydantic would build it anew each time."""
+    schema = shape.model_json_schema()
+    return schema, json.dumps(_untitled(schema), ensure_ascii=False, separators=(",", ":"))
 
 
 def _untitled(schema: Any) -> Any:
