@@ -1,7 +1,12 @@
-"""One fixture seals every test off from the machine: HOME, git's settings and credentials."""
+"""What all tests share: a seal against the machine's HOME, git settings and credentials, and a library."""
 
+import gc
 import os
+import shutil
+import sqlite3
 import sys
+from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 import pytest
@@ -17,20 +22,51 @@ pytest.register_assert_rewrite("tests.support")
 KEPT = ("PATH", "TMPDIR", "PYTEST_")
 
 
+def pytest_collection_finish():
+    """Keep the collector from searching the imported modules again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_fsync():
+    """Only a loss of power could show the difference. Programs that the tests start still sync, git aside."""
+    import pygit2
+
+    import skillforge.store.objects  # noqa: F401 (it switches libgit2's syncing on)
+
+    def connect(*arguments, real=sqlite3.connect, **options):
+        connection = real(*arguments, **options)
+        with suppress(sqlite3.DatabaseError):  # a damaged or locked file is for the caller to meet
+            connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    pygit2.option(pygit2.enums.Option.ENABLE_FSYNC_GITDIR, False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        patch.setattr(sqlite3, "connect", connect)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, monkeypatch):
+    seal(tmp_path, monkeypatch)
+
+
+def seal(folder, monkeypatch):
     for name in list(os.environ):
         if not name.startswith(KEPT):
             monkeypatch.delenv(name)
-    user = tmp_path / "user"
+    user = folder / "user"
     user.mkdir()
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("SKILLFORGE_HOME", str(user / ".skillforge"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_TEST_FSYNC", "0")
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(folder)
 
 
 @pytest.fixture
@@ -47,16 +83,41 @@ def forge(home):
     return Forge(home.root)
 
 
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    """The bundle and the library below, made once in each worker and copied for each test."""
+    from tests.support.library import Forge, Upstream
+
+    folder = tmp_path_factory.mktemp("originals")
+    with pytest.MonkeyPatch.context() as patch:
+        seal(folder, patch)
+        upstream = Upstream(tmp_path_factory.mktemp("upstream") / "office", "notes", "review")
+        Forge(folder / "home")("add", upstream)
+    upstream.path.rename(folder / "office")
+    return folder, upstream
+
+
 @pytest.fixture
-def upstream(tmp_path):
-    """A bundle named `office`, with the skills `notes` and `review`."""
-    from tests.support.library import Upstream
+def upstream(originals):
+    """A bundle named `office`, with the skills `notes` and `review`.
 
-    return Upstream(tmp_path / "office", "notes", "review")
+    Every copy takes the same place, outside `tmp_path`, since the library's commits name it.
+    """
+    folder, upstream = originals
+    shutil.rmtree(upstream.path.parent)
+    shutil.copytree(folder / "office", upstream.path)
+    return copy(upstream)
 
 
 @pytest.fixture
-def stocked(forge, upstream):
+def stocked(originals, upstream, home):
     """A library with that bundle added."""
-    forge("add", upstream)
-    return forge
+    from skillforge.store.setup import configure
+    from skillforge.store.worktree import Worktree
+    from tests.support.library import Forge
+
+    shutil.copytree(originals[0] / "home", home.root)
+    # Git's files name the home by its full path.
+    configure(home.repository)
+    Worktree(home, "default").record_path()
+    return Forge(home.root)

@@ -21,8 +21,8 @@ FACT = "The fiscal year starts in April."
 
 
 @pytest.fixture
-def forge(forge, upstream):
-    forge("add", upstream)
+def forge(stocked):
+    forge = stocked
     forge("config", "set", "hosts.run_after_turn", "false")
     forge("connect", "claude")
     yield forge

@@ -75,7 +75,7 @@ def test_the_agents_own_damage_is_found_at_the_next_load(forge, home, change, re
 
 def test_a_skill_that_the_agent_deleted_comes_back(forge):
     write_files(forge.worktree, {"skills/notes": None})
-    forge.machine_commit()
+    forge.machine_commit(post_commit=True)
     forge("check", status=3)
     assert forge.text("notes") == long_skill()
 

@@ -25,12 +25,13 @@ def no_hard_links(monkeypatch):
     monkeypatch.setattr(os, "link", link)
 
 
-def test_a_library_needs_no_hard_links(no_hard_links, stocked, upstream):
-    stocked.teach("notes", "Use ink.")
+def test_a_library_needs_no_hard_links(no_hard_links, forge, upstream):
+    forge("add", upstream)
+    forge.teach("notes", "Use ink.")
     upstream.edit("notes", "step 1", "the first step")
-    stocked("update")
-    assert "Use ink." in stocked.text("notes") and "the first step" in stocked.text("notes")
-    stocked.assert_sound()
+    forge("update")
+    assert "Use ink." in forge.text("notes") and "the first step" in forge.text("notes")
+    forge.assert_sound()
 
 
 def test_without_hard_links_gits_lock_is_still_respected(no_hard_links, stocked, home, monkeypatch):

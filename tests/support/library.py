@@ -24,7 +24,7 @@ PERSON = {
 def git(folder, *arguments, check=True):
     """Plain git, as a person with an identity runs it. Returns its output, or the process if not `check`."""
     done = subprocess.run(
-        ["git", "-C", str(folder), *map(str, arguments)],
+        ["git", "-C", str(folder), "-c", "maintenance.auto=false", *map(str, arguments)],
         env=os.environ | PERSON | {"GIT_EDITOR": "true"},
         capture_output=True,
         text=True,
@@ -65,7 +65,7 @@ class Upstream:
     def __init__(self, path, *names):
         self.path = Path(path)
         self.path.mkdir(parents=True)
-        git(self.path, "init", "-q", "-b", "main")
+        git(self.path, "init", "-q", "--template=", "-b", "main")
         if names:
             self.commit({f"skills/{name}/SKILL.md": skill_text(name) for name in names})
 
@@ -156,10 +156,11 @@ class Forge:
         lines = self.git("log", "-1", "--format=%(trailers:only,unfold)", commit).splitlines()
         return [tuple(line.split(": ", 1)) for line in lines]
 
-    def machine_commit(self, actor="agent"):
-        """Commit the worktree's edits as a machine's, without skillforge's checks."""
+    def machine_commit(self, actor="agent", post_commit=False):
+        """Commit the worktree's edits as a machine's, without skillforge's checks or, unasked, its hook."""
+        hooks = [] if post_commit else ["-c", f"core.hooksPath={os.devnull}"]
         self.git("add", "-A")
-        self.git("commit", "-q", "--no-verify", "-m", f"Change it\n\nOp: edit\nActor: {actor}")
+        self.git(*hooks, "commit", "-q", "--no-verify", "-m", f"Change it\n\nOp: edit\nActor: {actor}")
 
     def everything(self):
         """Every branch, worktree file and setting."""
