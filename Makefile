@@ -15,13 +15,14 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# 1,000 random sequences of 40 steps, each checked against a model. A failure is shrunk to a short script.
+# Every seed of the random merges, then 1,000 random sequences of 40 steps, each checked against a model.
 test-sequences: .venv/installed-dev
+	SKILLFORGE_TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto tests/merge/test_properties.py
 	$(BIN)/python -m tests.sequences.run
 
 # Every write point in turn, a disk that really fills (as root), and 8 writers of 50 changes each.
 test-crashes: .venv/installed-dev
-	SKILLFORGE_CRASH_STRIDE=1 $(BIN)/pytest -q -n auto tests/reliability
+	SKILLFORGE_TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto tests/reliability
 
 # Needs `chromium` on PATH.
 test-browser: .venv/installed-dev

@@ -13,8 +13,9 @@ from skillforge.core.files import File
 from skillforge.merge import Prefer, merge_folders, merge_text, word_diff
 from skillforge.merge.blocks import join, parse
 from skillforge.merge.lines import merge_lines
+from tests.support.effort import IS_EXHAUSTIVE
 
-SEEDS = range(40)
+SEEDS = range(40 if IS_EXHAUSTIVE else 15)
 SCRAPS = [
     "# ",
     "## A",

@@ -1,21 +1,27 @@
 """Stop each writing command at each write point: a sample in `make test`, all in `make test-crashes`."""
 
 import itertools
-import os
+import random
 import shutil
 import subprocess
 
 import pytest
 
 from skillforge.core.files import shipped
+from tests.support.effort import IS_EXHAUSTIVE
 from tests.support.faults import NEVER_REACHED, run_with_fault
 from tests.support.library import Forge, Upstream, git, replace_in, skill_text, write_files
 
-STRIDE = int(os.environ.get("SKILLFORGE_CRASH_STRIDE", "17"))
+STRIDE = 1 if IS_EXHAUSTIVE else 41
 SAMPLES = shipped("sample_repos")
 REPEATS = (
     "- Run the tests before every commit.\n- Write dates in full.\n- Run the tests before every commit.\n"
 )
+
+
+def write_points(seed):
+    """Every `STRIDE`th point, from a seeded one that even the shortest command reaches."""
+    return itertools.count(random.Random(seed).randrange(min(STRIDE, 15)), STRIDE)
 
 
 def prepare(command, forge, upstream, world):
@@ -55,9 +61,8 @@ def content(forge):
     }
 
 
-@pytest.mark.parametrize("fault", ["kill", "full disk"])
 @pytest.mark.parametrize("command", ["add", "update", "teach", "reflect", "consolidate", "revert", "sync"])
-def test_a_stopped_command_leaves_the_old_state_or_the_new(upstream, tmp_path, command, fault):
+def test_a_stopped_command_leaves_the_old_state_or_the_new(upstream, tmp_path, command):
     world, saved = tmp_path / "world", tmp_path / "saved"
     forge = Forge(world / "home")
     forge("add", upstream)
@@ -75,24 +80,29 @@ def test_a_stopped_command_leaves_the_old_state_or_the_new(upstream, tmp_path, c
     new, tidied = content(forge), [path.read_text() for path in world.glob("project/*")]
     assert old != new or tidied != [REPEATS]
 
-    for point in itertools.count(STRIDE // 2, STRIDE):
-        start_over()
-        status = run_with_fault(forge, arguments, point, fault)
-        if status == NEVER_REACHED:
-            break
-        assert status == -9 if fault == "kill" else status in (0, 1, 3), point
+    def check_recovery(where):
         forge("check")
-        assert all(state in (old[branch], new[branch]) for branch, state in content(forge).items()), point
-        assert "a hand edit" in forge.text("review"), point
-        assert all(path.read_text() in (REPEATS, *tidied) for path in world.glob("project/*.md")), point
+        assert all(state in (old[branch], new[branch]) for branch, state in content(forge).items()), where
+        assert "a hand edit" in forge.text("review"), where
+        assert all(path.read_text() in (REPEATS, *tidied) for path in world.glob("project/*.md")), where
         forge.assert_sound()
         forge(*arguments, status=None)
-        assert content(forge) == new, point
-        assert [path.read_text() for path in world.glob("project/*.md")] == tidied, point
+        assert content(forge) == new, where
+        assert [path.read_text() for path in world.glob("project/*.md")] == tidied, where
+
+    for fault, statuses in {"kill": (-9,), "full disk": (0, 1, 3)}.items():
+        for point in write_points(f"{command} {fault}"):
+            start_over()
+            status = run_with_fault(forge, arguments, point, fault)
+            if status == NEVER_REACHED:
+                break
+            assert status in statuses, (fault, point)
+            check_recovery((fault, point))
+        assert point >= STRIDE, f"no {fault} was tried"
 
 
 def test_a_kill_while_the_library_is_first_made_leaves_no_trace(upstream, tmp_path):
-    for point in itertools.count(STRIDE // 2, STRIDE):
+    for point in write_points("first"):
         forge = Forge(tmp_path / f"home{point}")
         if run_with_fault(forge, ["add", upstream], point, "kill") == NEVER_REACHED:
             break
@@ -119,7 +129,7 @@ def test_an_edit_made_after_the_crash_is_kept_and_the_update_still_arrives(stock
     assert forge.skills()["notes"]["state"] == "vendored"
 
 
-@pytest.mark.skipif(STRIDE > 1, reason="it mounts a small disk, which `make test-crashes` does")
+@pytest.mark.skipif(not IS_EXHAUSTIVE, reason="it mounts a small disk, which `make test-crashes` does")
 def test_a_disk_that_really_fills_up(upstream, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

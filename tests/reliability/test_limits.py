@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from skillforge.core import limits
+from skillforge.merge.files import LARGEST
+from tests.support.effort import IS_EXHAUSTIVE
 from tests.support.library import git, skill_text, write_files
 
 
@@ -65,9 +67,9 @@ def test_links_that_multiply_are_refused(forge, tmp_path):
 
 
 def test_a_file_too_large_for_the_structural_merge_is_held(forge, upstream):
-    upstream.commit(
-        {"skills/notes/big.md": "".join(f"- Line {number} of many.\n" for number in range(250_000))}
-    )
+    count = 250_000 if IS_EXHAUSTIVE else 5_000
+    lines = (f"- Line {number} of many".ljust(LARGEST // count, ".") + "\n" for number in range(count))
+    upstream.commit({"skills/notes/big.md": "".join(lines)})
     forge("add", upstream)
     for root, line in ((forge.worktree, "- Ours.\n"), (upstream.path, "- Theirs.\n")):
         with (root / "skills/notes/big.md").open("a") as big:

@@ -7,10 +7,11 @@ import pytest
 
 from skillforge import Library
 from tests.support.damage import damaged, damages
+from tests.support.effort import IS_EXHAUSTIVE
 from tests.support.reflection import CORRECTION, FACT, FISCAL, RULE, create, note, transcript, update
 from tests.support.transcripts import WRITERS, Exchange, Shell
 
-TRIES = 40
+TRIES = 40 if IS_EXHAUSTIVE else 15
 
 
 @pytest.mark.parametrize("writer", WRITERS)

@@ -1,12 +1,12 @@
 import json
-import os
 import subprocess
 import sys
 
+from tests.support.effort import IS_EXHAUSTIVE
 from tests.support.library import git, write_files
 
-WRITERS = 8
-CHANGES = 50 if os.environ.get("SKILLFORGE_CRASH_STRIDE") == "1" else 10
+WRITERS = 8 if IS_EXHAUSTIVE else 4
+CHANGES = 50 if IS_EXHAUSTIVE else 4
 WRITER = """
 import sys
 from skillforge import Library

@@ -1,8 +1,6 @@
-"""A few of the sequences that `make test-sequences` plays by the thousand."""
+"""One of the sequences that `make test-sequences` plays by the thousand."""
 
 from functools import partial
-
-import pytest
 
 from skillforge import Library
 from tests.sequences.run import play, shrink, try_seed
@@ -10,10 +8,9 @@ from tests.sequences.steps import Step
 from tests.sequences.world import Worlds
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_every_promise_holds_after_every_step(tmp_path, seed):
-    failure = try_seed(Worlds(tmp_path), seed, 40, shrinks=False)
-    assert failure is None, f"`python -m tests.sequences.run {seed}` shrinks this:\n{failure}"
+def test_every_promise_holds_after_every_step(tmp_path):
+    failure = try_seed(Worlds(tmp_path), 0, 40, shrinks=False)
+    assert failure is None, f"`python -m tests.sequences.run 0` shrinks this:\n{failure}"
 
 
 def test_a_library_that_forgets_a_lesson_is_caught_in_a_short_script(tmp_path, monkeypatch):
