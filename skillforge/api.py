@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
     from skillforge.learn.fate import Fate
-    from skillforge.learn.prove import bisecting, retesting, suite
+    from skillforge.learn.prove import bisecting, checking, exporting, retesting, suite
     from skillforge.learn.prove.bisecting import BisectReport
     from skillforge.learn.prove.estimate import Estimate
     from skillforge.learn.prove.suite import SuiteReport
@@ -70,6 +70,8 @@ else:
     curation = LazyModule("skillforge.learn.curate.run")
     init = LazyModule("skillforge.learn.init")
     bisecting = LazyModule("skillforge.learn.prove.bisecting")
+    checking = LazyModule("skillforge.learn.prove.checking")
+    exporting = LazyModule("skillforge.learn.prove.exporting")
     suite = LazyModule("skillforge.learn.prove.suite")
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
@@ -147,8 +149,8 @@ class Library:
         return reading.path(self._context, name)
 
     def check(self) -> list[Problem]:
-        """Commit hand edits, run the preservation gate, and say what a host might not load."""
-        return reading.check(self._context)
+        """Commit hand edits, run the preservation gate, and name each malformed skill or test."""
+        return reading.check(self._context, lambda revision: checking.problems(revision))
 
     def new(self, name: str, description: str, body: str = "", project: StrPath | None = None) -> Done:
         """Create a skill of your own: for every project, or only for that of the folder `project`."""
@@ -266,9 +268,9 @@ class Library:
         """Fetch, merge and push. `remote` is remembered. `allow` lets commits leave that hold a secret."""
         return exchange.sync(self._context, remote, allow, dry_run)
 
-    def contribute(self, name: str, commits: Sequence[str] = ()) -> list[Patch]:
-        """A fork's lessons, or only `commits`, as patches that `git am` applies in a clone of upstream."""
-        return contribute.contribute(self._context, name, commits)
+    def contribute(self, name: str, commits: Sequence[str] = (), evals: bool = False) -> list[Patch]:
+        """A fork's lessons, or only `commits`, as patches for upstream. `evals` adds one with their tests."""
+        return contribute.contribute(self._context, name, commits, exporting.with_evals if evals else None)
 
     def take(self, what: str, agent: str, dry_run: bool = False) -> Done:
         """Take a skill, by its name, or one lesson, by its commit, from another agent."""

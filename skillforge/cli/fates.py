@@ -44,4 +44,6 @@ def _print_outcome(fate: Fate) -> None:
         paragraph(line, _INDENT)
     if fate.verified:
         paragraph(f"verified: {fate.verified}", _INDENT)
+    if fate.trial:
+        paragraph(f"trial: {fate.trial}", _INDENT)
     paragraph(addressed(fate.hint), f"{_INDENT}→ ", dim=True)

@@ -58,8 +58,12 @@ def _log_unkept(name: str | None, limit: int | None, as_json: bool) -> None:
 
 
 def _row(change: Change) -> tuple[str, ...]:
-    verdict = f" (verified: {change.verified})" if change.verified else ""
+    verdict = f" ({', '.join(verdicts)})" if (verdicts := _verdicts(change)) else ""
     return change.commit[:7], change.date[:10], change.actor, _subject(change) + verdict
+
+
+def _verdicts(change: Change) -> list[str]:
+    return [f"{by}: {word}" for by, word in (("verified", change.verified), ("trial", change.trial)) if word]
 
 
 def _subject(change: Change) -> str:
@@ -74,8 +78,8 @@ def _print_change(change: Change) -> None:
         paragraph(line, "  ")
     if change.evidence:
         paragraph(change.evidence, "  evidence: ")
-    if change.verified:
-        paragraph(change.verified, "  verified: ")
+    for verdict in _verdicts(change):
+        paragraph(verdict, "  ")
 
 
 @click.command()

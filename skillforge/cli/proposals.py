@@ -31,8 +31,11 @@ def list_proposals(closed: bool, as_json: bool) -> None:
         return print_json(found)
     if not found:
         return say("No proposals wait for review.")
-    rows = [(one.id, one.state, one.date[:10], one.verified or "-", one.summary) for one in found]
-    table(("ID", "STATE", "DATE", "VERIFIED", "SUMMARY"), rows)
+    rows = [
+        (one.id, one.state, one.date[:10], one.verified or "-", one.trial or "-", one.summary)
+        for one in found
+    ]
+    table(("ID", "STATE", "DATE", "VERIFIED", "TRIAL", "SUMMARY"), rows)
 
 
 @proposals.command()
@@ -52,6 +55,7 @@ def show(proposal: str, words: bool, as_json: bool) -> None:
         ("evidence", found.quote and f'"{found.quote}"'),
         ("from", found.evidence),
         ("verified", found.verified),
+        ("trial", found.trial),
         *(("writes to", file) for file in found.files),
     ]
     table((), [row for row in facts if row[1]], wrap=True)

@@ -103,11 +103,11 @@ def path(name: str | None, as_json: bool) -> None:
 @click.command()
 @json_option
 def check(as_json: bool) -> None:
-    """Commit hand edits, run the gate and validate each skill."""
+    """Commit hand edits, run the gate and validate each skill and test."""
     problems = library().check()
     if as_json:
         return print_json(problems)
     for item in problems:
-        paragraph(f"{item.skill}: {item.problem}.", "warning: ")
+        paragraph(f"{item.skill}: {item.problem.rstrip('.')}.", "warning: ")
     if not problems:
         say("Every skill is well formed.")

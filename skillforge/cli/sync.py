@@ -57,14 +57,17 @@ def sync(remote: str | None, allow: tuple[str, ...], dry_run: bool, as_json: boo
     metavar="DIR",
     help="Where to write them. Default: here.",
 )
+@click.option("--evals", is_flag=True, help="Add a patch that puts the skill's tests in evals/evals.json.")
 @click.option("--stdout", "to_stdout", is_flag=True, help="Print the patches, and write no file.")
 @json_option
-def contribute(name: str, commits: tuple[str, ...], output: Path, to_stdout: bool, as_json: bool) -> None:
+def contribute(
+    name: str, commits: tuple[str, ...], output: Path, evals: bool, to_stdout: bool, as_json: bool
+) -> None:
     """Write a fork's lessons as patches for upstream.
 
     Apply them in a clone of upstream with `git am`. They carry no evidence, trailers or rewritten paths.
     """
-    patches = library().contribute(name, commits)
+    patches = library().contribute(name, commits, evals)
     if to_stdout:
         return click.echo(File.of("".join(patch.text for patch in patches)).data, nl=False)
     for patch in patches:

@@ -46,6 +46,7 @@ class Fate:
     commit: str | None = None
     proposal: str | None = None
     verified: str | None = None
+    trial: str | None = None
 
 
 def how_to_teach(revision: Revision | None, target: str) -> str:

@@ -77,6 +77,7 @@ def _described(commit: Commit, paths: list[str]) -> Fate:
         lesson=commit.subject,
         run=commit.trailers.get("Run"),
         verified=commit.trailers.get("Verified"),
+        trial=commit.trailers.get("Trial"),
     )
 
 
@@ -121,7 +122,7 @@ def _committed(revision: Revision, commit: Commit) -> Fate:
 def _still_stands(revision: Revision, commit: Commit, paths: list[str], renames: dict[str, str]) -> bool:
     """Whether any line that the commit added, other than a heading, is still there."""
     added, now = set(), set()
-    for path in (path for path in paths if not layout.is_in(path, *layout.RECORDS)):
+    for path in (path for path in paths if not layout.is_in(path, *layout.RECORDS, layout.TESTS)):
         added |= _lines(revision.at(commit.id), path) - _lines(revision.at(commit.parents[0]), path)
         for old, new in renames.items():
             path = path.replace(f"{layout.skill_path(old)}/", f"{layout.skill_path(new)}/", 1)

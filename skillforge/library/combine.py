@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from skillforge.core.files import Folder
 from skillforge.library import forks, layout
 from skillforge.library.likeness import likeness
+from skillforge.library.skill_tests import merge_tests
 from skillforge.library.upstream.catch_up import Policy, advance
 from skillforge.library.versions import Link, Version
 from skillforge.merge import Prefer
@@ -30,6 +31,13 @@ def merge_marks(base: Version, ours: Version, theirs: Version) -> Mapping[str, "
     return {key: entry for key, entry in marks.items() if entry}
 
 
+def join_marks(base: Version, ours: Version, theirs: Version) -> Mapping[str, "Entry"]:
+    """Merge two machines' marks, so that neither loses a test that it wrote."""
+    marks = merge_marks(base, ours, theirs).items()
+    others = {key: entry for key, entry in marks if not layout.is_in(key, layout.TESTS)}
+    return others | merge_tests(base.tests, ours.tests, theirs.tests)
+
+
 def combine(
     base: Version, ours: Version, theirs: Version, policy: Policy, dispute: str
 ) -> tuple[Version, list[str]]:
@@ -45,7 +53,7 @@ def combine(
         lead,
         name=lead.name if lead.link is Link.FOLLOWS else changed_one(base.name, ours.name, theirs.name),
         forked_at=forked[0] if forked else None,
-        marks=merge_marks(base, ours, theirs),
+        marks=join_marks(base, ours, theirs),
     )
     paths = [side.base.path for side in (base, ours, theirs)] * bool(forked)
     sides, notes = _merged(base, starts, ours.folder, theirs.folder, paths)

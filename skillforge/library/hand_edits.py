@@ -41,9 +41,8 @@ def commit_edits(transaction: "Transaction", worktree: Worktree, status: Status)
         (HUMAN, "hand", sorted(files.keys() - by_agent)),
     ):
         if paths:
-            skills = tuple(
-                dict.fromkeys(layout.skill_of(path) for path in paths if layout.is_in(path, layout.SKILLS))
-            )
+            named = (layout.skill_of(path) or layout.skill_tested_by(path) for path in paths)
+            skills = tuple(dict.fromkeys(filter(None, named)))
             subject = f"Save {whose} edits to {', '.join(skills or paths)}"
             message = Message(subject, "snapshot", skills, "These were uncommitted in the worktree.", actor)
             transaction.commit({path: files[path] for path in paths}, message)
@@ -131,7 +130,9 @@ def _place_fault(worktree: Worktree, path: str) -> str:
         return Scratch.REPOSITORY
     if target.is_symlink() or (worktree.path / worktree.files.obstruction(path)).is_symlink():
         return LeftOut.LINK
-    if folder not in layout.AGENT_FOLDERS or not rest or (folder == layout.SKILLS and len(rest) < 2):
+    if folder not in layout.AGENT_FOLDERS or len(rest) < (
+        2 if folder in (layout.SKILLS, layout.TESTS) else 1
+    ):
         return LeftOut.OUTSIDE
     if folder in layout.SKILL_COPIES and not (len(rest) > 1 and is_name(rest[0])):
         return LeftOut.BAD_SKILL_NAME

@@ -63,8 +63,8 @@ def skill_tested_by(path: str) -> str:
 
 
 def skill_named_by(path: str) -> str:
-    """The skill that a file, a fork's record or a mark belongs to. Empty for any other file."""
-    name = path.split("/")[1] if is_in(path, SKILLS, FORKS, *MARKS) else ""
+    """The skill that a file, a fork's record, a mark or a test belongs to. Empty for any other file."""
+    name = path.split("/")[1] if is_in(path, SKILLS, FORKS, *MARKS) else skill_tested_by(path)
     return name.removesuffix(".toml") if is_in(path, FORKS) else name
 
 
@@ -73,8 +73,10 @@ def inside_skill(path: str) -> str:
     return path if is_in(path, MEMORY) else "/".join(path.split("/")[2:])
 
 
-def is_about_a_skill(path: str) -> bool:
-    """Whether a file is a skill's, a mark, or the record of a fork or a bundle."""
+def is_about_a_skill(path: str, tree: Tree) -> bool:
+    """Whether a file is a skill's, a mark, a fork's or a bundle's record, or a test of a skill in `tree`."""
+    if tested := skill_tested_by(path):
+        return tree.entry(skill_path(tested)) is not None
     return is_in(path, FORKS, BUNDLES, *MARKS) or bool(skill_of(path) and inside_skill(path))
 
 

@@ -63,7 +63,8 @@ class Proposal:
     skills: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # outside the library, that approval would change
     diffs: list[FileDiff] = field(default_factory=list)
-    verified: str | None = None  # as in `Change`
+    verified: str | None = None  # this and `trial` are as in `Change`
+    trial: str | None = None
 
 
 @dataclass(frozen=True)
@@ -397,6 +398,7 @@ def _report(
         files=list(_real_files(context, filed).values()),
         diffs=change.diffs,
         verified=commit.trailers.get("Verified"),
+        trial=commit.trailers.get("Trial"),
     )
 
 

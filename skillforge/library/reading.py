@@ -1,5 +1,6 @@
 """Look at skills without changing them: `show`, `read`, `path`, `check` and `search`."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,17 +83,18 @@ def path(context: Context, name: str | None = None) -> Path:
     )
 
 
-def check(context: Context) -> list[Problem]:
-    """Commit hand edits, run the preservation gate, and say what a host might not load."""
+def check(context: Context, test_problems: Callable[[Revision], Iterable[Problem]]) -> list[Problem]:
+    """Commit hand edits, run the preservation gate, and say what a host might not load, or no trial run."""
     if not context.store.exists():
         return []
     revision = context.write(Revision.of)
     context.name_left_alone()
-    return [
+    found = [
         Problem(name, problem)
         for name in revision.tree.children(layout.SKILLS)
         for problem in problems(name, revision.main_only(name))
     ]
+    return [*found, *test_problems(revision)] if revision.tree.entry(layout.TESTS) else found
 
 
 def search(context: Context, query: str) -> list[Skill]:

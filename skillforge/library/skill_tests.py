@@ -8,11 +8,25 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.paths import folded
 from skillforge.core.redact import new_secrets
-from skillforge.library.layout import tests_path
+from skillforge.library.layout import MEMORY_TESTS, TESTS, skill_path, tests_path
 
 if TYPE_CHECKING:
     from skillforge.library.forks import Changes
     from skillforge.store.objects import Entry, Tree
+
+
+def tests_in(tree: "Tree", name: str) -> dict[str, "Entry"]:
+    """Return a skill's tests, by their paths from its folder under `tests/`."""
+    return dict(tree.walk(tests_path(name)))
+
+
+def without_a_skill(tree: "Tree") -> list[str]:
+    """Return the folders under `tests/` that are named after no skill."""
+    return [
+        name
+        for name, entry in tree.children(TESTS).items()
+        if entry.is_folder and name != MEMORY_TESTS and not tree.entry(skill_path(name))
+    ]
 
 
 def check_tests(tree: "Tree", files: Mapping[str, File]) -> None:
@@ -27,15 +41,28 @@ def check_tests(tree: "Tree", files: Mapping[str, File]) -> None:
 
 def move_tests(tree: "Tree", names: Iterable[str], keeper: str) -> "Changes":
     """Return the changes that give these skills' tests to `keeper`, and overwrite none of its own."""
-    kept = dict(tree.walk(tests_path(keeper)))
+    kept = tests_in(tree, keeper)
     changes: Changes = {}
     for name in names:
-        for path, entry in sorted(tree.walk(tests_path(name))):
+        for path, entry in sorted(tests_in(tree, name).items()):
             changes[f"{tests_path(name)}/{path}"] = None
             if kept.get(path) != entry:
                 free = free_path(path, entry, kept)
                 kept[free] = changes[f"{tests_path(keeper)}/{free}"] = entry
     return changes
+
+
+def merge_tests(
+    base: Mapping[str, "Entry"], ours: Mapping[str, "Entry"], theirs: Mapping[str, "Entry"]
+) -> dict[str, "Entry"]:
+    """Merge with no conflict: an edit outweighs a deletion, and two versions of a test become two tests."""
+    merged = {
+        path: entry for path, entry in ours.items() if entry != base.get(path) or theirs.get(path) == entry
+    }
+    for path, entry in sorted(theirs.items()):
+        if entry not in (base.get(path), merged.get(path)):
+            merged[free_path(path, entry, merged)] = entry
+    return merged
 
 
 def free_path(path: str, entry: "Entry", taken: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""Each skill of a branch as one value: its files, its upstream base, its hold and its marks.
+"""Each skill of a branch as one value: its files, its upstream base, its hold, its marks and its tests.
 
 Update, revert, restore and sync all work on these, and only this module knows how they are stored.
 """
@@ -18,6 +18,7 @@ from skillforge.library.layout import fork_path, skill_entries, skill_path
 from skillforge.library.records import ABSENT, Fork, encode
 from skillforge.library.release import Original, Release, release
 from skillforge.library.revision import Revision
+from skillforge.library.skill_tests import tests_in
 from skillforge.merge import FolderMerge, Prefer, Resolver
 from skillforge.skill.relocate import relocate
 
@@ -42,7 +43,7 @@ class Version:
     held: str | None = None  # why it stays at `base`; empty if no merge has been tried
     declined: str = ""
     via: str = ""
-    marks: Mapping[str, "Entry"] = field(default_factory=dict)
+    marks: Mapping[str, "Entry"] = field(default_factory=dict)  # tests too, each as `tests/FILE`
 
     @property
     def folder(self) -> Folder:
@@ -65,6 +66,10 @@ class Version:
     @property
     def disputes(self) -> list[str]:
         return sorted(key for key in self.marks if layout.is_in(key, layout.CONFLICTS))
+
+    @property
+    def tests(self) -> dict[str, "Entry"]:
+        return {key: entry for key, entry in self.marks.items() if layout.is_in(key, layout.TESTS)}
 
     @property
     def is_changed(self) -> bool:
@@ -179,6 +184,10 @@ def _read_marks(tree: "Tree") -> dict[str, dict[str, "Entry"]]:
                 marks[name] |= {f"{kind}/{id}": one for id, one in tree.children(f"{kind}/{name}").items()}
             else:
                 marks[name][kind] = entry
+    # Tests that are named after no skill are no version's, so they stay where they are.
+    for name in tree.children(layout.TESTS):
+        if tree.entry(skill_path(name)) and (tests := tests_in(tree, name)):
+            marks[name] |= {f"{layout.TESTS}/{path}": entry for path, entry in tests.items()}
     return marks
 
 

@@ -6,8 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from skillforge import SkillforgeError
+from skillforge.core.files import File
+from skillforge.library import skills
+from skillforge.store.message import Message
 from tests.sequences.model import EITHER, Model, version
-from tests.sequences.world import body
+from tests.sequences.world import body, sentence
 from tests.support.library import git, replace_in, write_files
 
 WEIGHTS = {
@@ -56,6 +59,12 @@ def random_steps(seed, length):
     return [Step(n, action, dice.choice(machines), dice.getrandbits(32)) for n, action in enumerate(actions)]
 
 
+def teach_with_test(transaction, name, rule, section, word):
+    skills.teach(transaction, name, rule, section, Message(skills.lesson_subject(name, rule), "edit"))
+    test = File.of(f'prompt = "{sentence(word)}"\ncontains = ["{word}"]\n')
+    transaction.amend({f"tests/{name}/{word}.toml": test})
+
+
 class Run:
     def __init__(self, world):
         self.world, self.model = world, Model()
@@ -64,6 +73,7 @@ class Run:
         self.played = 0
         self.labels = {}  # by commit, the step that made it
         self.seen_at = {}  # by commit, the view when it was the tip
+        self.tested = {}  # by the word of each lesson that came with a test, its subject
         self.private = {}  # by secret, its machine and subject
 
     def play(self, steps):
@@ -85,6 +95,7 @@ class Run:
         if self.is_clean():
             self.seen_at[machine.head.id] = view
         self.model.check(machine, view)
+        self.check_tests(view)
         for secret, (owner, subject) in self.private.items():
             if owner is machine:
                 places = [path for path in machine.home.rglob(f".env.{secret}") if path.read_text() == secret]
@@ -93,6 +104,20 @@ class Run:
                     assert places[0].parent == machine.worktree / "skills" / view.skills[subject].name, (
                         f"the untracked file {secret} of {subject} is stranded in {places[0].parent.name}"
                     )
+
+    def check_tests(self, view):
+        """A test is with its skill for just as long as its lesson is."""
+        found = self.machine.tests()
+        for word, subject in self.tested.items():
+            text = view.skills.get(subject)
+            # A skill that had a namesake, or was put together by git, may have parted from its tests.
+            is_plain = all(len(others) == 1 for others in self.model.names.values() if subject in others)
+            expected = self.model.value(self.machine, ("word", subject, word))
+            if text and is_plain and expected is not EITHER:
+                place = text.name if expected else None
+                assert found.get(word) == place, (
+                    f"the test of {word} is in {found.get(word)}, and not in {place}"
+                )
 
     def is_clean(self):
         return self.machine.skills_at(self.machine.head.id) == self.view.skills
@@ -127,7 +152,13 @@ class Run:
         word, section = f"l{self.step.number}", self.step.pick([None, "End"])
         if subject:
             with self.command(f"teach {text.name} {word}") as library:
-                library.teach(text.name, f"Always check ledger {word}.", section)
+                rule = f"Always check ledger {word}."
+                if self.step.luck % 2:
+                    library._context.write(lambda tx: teach_with_test(tx, text.name, rule, section, word))
+                    self.script[-1] += "    # with a test"
+                    self.tested[word] = subject
+                else:
+                    library.teach(text.name, rule, section)
                 self.add_word(subject, word)
 
     def hand_edit(self):
@@ -499,6 +530,8 @@ class Run:
         assert all((view.skills, view.held) == (views[0].skills, views[0].held) for view in views), (
             "the machines did not converge"
         )
+        tests = [machine.tests() for machine in self.world.machines]
+        assert tests.count(tests[0]) == len(tests), "the machines have different tests"
         # What still waits must be able to arrive.
         for _ in range(8):
             if name := min(self.view.held, default=None):

@@ -105,6 +105,12 @@ class Machine:
             Text.of(one.name, (one / "SKILL.md").data.decode()) for one in folders if "SKILL.md" in one
         )
 
+    def tests(self):
+        """Each test's folder, by the word that it is named after."""
+        paths = list(self.worktree.glob("tests/*/*.toml"))
+        assert len({path.stem for path in paths}) == len(paths), "a test is in two places"
+        return {path.stem: path.parent.name for path in paths}
+
     def has_a_skill_twice(self):
         subjects = [
             Text.of("", path.read_text()).subjects for path in self.worktree.glob("skills/*/SKILL.md")

@@ -16,8 +16,9 @@ class Clock:
         return self.now
 
 
-def learned(subject="Learn a rule", quote="please always do that", verified=""):
+def learned(subject="Learn a rule", quote="please always do that", verified="", trial=""):
     trailers = {"Run": "r1", "Evidence": "chat-1 turn 2", "Model": "scripted", "Verified": verified}
+    trailers["Trial"] = trial
     return Message(
         subject, "reflect", why="The user said so.", actor="reflection", quote=quote, trailers=trailers
     )

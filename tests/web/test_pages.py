@@ -82,11 +82,11 @@ def test_a_lesson_shows_its_evidence_and_changed_words_and_can_be_undone(stocked
 
 
 def test_the_verifiers_verdict_is_shown_with_a_lesson_and_a_proposal(stocked, visit):
-    commit = submit(open_context(), lesson("notes", "Be brief.", verified="follows")).commit
-    propose(Library(), lesson("notes", "Be rude.", verified="doubtful"))
+    commit = submit(open_context(), lesson("notes", "Be brief.", verified="follows", trial="helps")).commit
+    propose(Library(), lesson("notes", "Be rude.", verified="doubtful", trial="harms"))
     for view in ("/", f"/changes/{commit}", "/skills/notes"):
-        assert visit(view).words.count("verified: follows") == 1
-    assert "verified: doubtful" in visit("/proposals").words
+        assert visit(view).words.count("verified: follows trial: helps") == 1
+    assert "verified: doubtful trial: harms" in visit("/proposals").words
 
 
 def test_proposals_are_approved_rejected_and_reopened(stocked, visit):

@@ -38,7 +38,7 @@ def read_evals(revision: Revision, skill: str) -> tuple[list[Case], list[Malform
     if not (file := revision.tree.file(path)):
         return [], []
     try:
-        listed = _listed(json.loads(file.data))
+        listed = listed_in(json.loads(file.data))
     except ValueError as error:
         return [], [Malformed.of(path, error)]
     folder, cases, malformed = revision.folder(skill), dict[str, Case](), []
@@ -54,7 +54,7 @@ def read_evals(revision: Revision, skill: str) -> tuple[list[Case], list[Malform
     return list(cases.values()), malformed
 
 
-def _listed(document: Any) -> list[Any]:
+def listed_in(document: Any) -> list[Any]:
     listed = document.get("evals") if isinstance(document, dict) else document
     if not isinstance(listed, list):
         raise ValueError('it has no list named "evals"')

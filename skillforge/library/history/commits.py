@@ -36,6 +36,7 @@ class Change:
     model: str | None
     reverted: bool
     verified: str | None  # the verifier's verdict: follows, doubtful or unanswered
+    trial: str | None  # what its test showed: helps, unproved or harms
 
     @classmethod
     def of(cls, commit: Commit, reverted: bool = False) -> Self:
@@ -53,6 +54,7 @@ class Change:
             model=commit.trailers.get("Model"),
             reverted=reverted,
             verified=commit.trailers.get("Verified"),
+            trial=commit.trailers.get("Trial"),
         )
 
 
@@ -113,11 +115,14 @@ def change(context: Context, commit: str) -> Change:
 
 
 def patch(context: Context, change: Change, most_files: int | None = None) -> CommitDiff:
-    """What a commit changed, from its first parent. Skills come before the records about them."""
+    """What a commit changed, from its first parent. Skills come before the records, and tests last."""
     objects = context.store.drafts
     parents = objects.commit(change.commit).parents
     trees = objects.tree(parents[0]) if parents else objects.empty_tree(), objects.tree(change.commit)
-    paths = sorted(trees[0].changed_paths(trees[1]), key=lambda path: not layout.is_in(path, layout.SKILLS))
+    paths = sorted(
+        trees[0].changed_paths(trees[1]),
+        key=lambda path: (not layout.is_in(path, layout.SKILLS), layout.is_in(path, layout.TESTS)),
+    )
     shown = paths[:most_files]
     old, new = ({path: file for path in shown if (file := tree.file(path))} for tree in trees)
     diffs = sorted(diff_folders(old, new), key=lambda diff: shown.index(diff.path))

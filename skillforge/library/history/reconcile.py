@@ -10,13 +10,36 @@ from skillforge.library.history.undo import Undo, is_update
 from skillforge.library.identity import Row, align, with_targets
 from skillforge.library.release import Original
 from skillforge.library.revision import Revision
+from skillforge.library.skill_tests import move_tests, without_a_skill
 from skillforge.library.upstream.catch_up import CatchUp, Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, read_versions, record_changes
+from skillforge.store.history import log
 from skillforge.store.message import COMMITTER, Commit, Message
 from skillforge.store.transaction import Transaction
 
 
 def reconcile(transaction: Transaction, policy: Callable[[], Policy]) -> None:
+    """Commit whatever plain git, or a hand edit, has left to do."""
+    _follow_reverts_and_merges(transaction, policy)
+    _move_stranded_tests(transaction)
+
+
+def _move_stranded_tests(transaction: Transaction) -> None:
+    """Move the tests that a person, git or an older skillforge left under a skill's old name."""
+    for name in without_a_skill(transaction.tree):
+        now = Revision.of(transaction)
+        left = log(now.objects.path, now.commit, f"^{now.vendor}", paths=[layout.skill_path(name)], limit=1)
+        rows = align([now.at(left[0].parents[0]), now], now.merged) if left else []
+        if heir := next((new.name for old, new in rows if old.name == name and old.entry and new.entry), ""):
+            changes = move_tests(now.tree, [name], heir)
+            if not transaction.in_the_way(list(changes)):
+                subject, why = f"Move the tests of {name} to {heir}", "The skill was renamed without them."
+                transaction.commit(
+                    changes, Message(subject, "edit", (heir,), why, trailers={"Follows": left[0].id})
+                )
+
+
+def _follow_reverts_and_merges(transaction: Transaction, policy: Callable[[], Policy]) -> None:
     """Every write does this first, so only commits since skillforge's last can need it."""
     if transaction.objects.commit(transaction.start).committer == COMMITTER:
         return
@@ -77,10 +100,12 @@ def _merges_vendor(revision: Revision, commit: Commit) -> bool:
 
 def _after_revert(before: Revision, after: Revision, commit: Commit) -> Changes:
     objects, upstream = before.objects, after.merged
-    versions = read_versions(before)
+    versions, start = read_versions(before), before.tree
+    as_git_left: set[str] = set()
     for target in map(objects.commit, filter(None, map(objects.resolve, commit.reverts))):
         if target.parents and objects.is_ancestor(target.id, before.commit):
             old, new = (corrected(before.at(one)) for one in (target.parents[0], target.id))
+            as_git_left.update(objects.tree(target.parents[0]).changed_paths(objects.tree(target.id)))
             versions = Undo(target, upstream).run(old, new, before)
             before = before.with_changes(changes_to(before, versions, upstream))
     # The files are as git left them, and git knows which skills have a fork commit.
@@ -90,7 +115,16 @@ def _after_revert(before: Revision, after: Revision, commit: Commit) -> Changes:
         for one in versions
         if one.entry or not after.entry(one.name) or before.entry(one.name)
     ]
-    return record_changes(after, versions, upstream)
+    # Git looks for a test where the reverted commit put it, and a rename may have moved it since.
+    moved_tests: Changes = {
+        path: before.tree.entry(path)
+        for path in set(start.changed_paths(before.tree)) - as_git_left
+        if (name := layout.skill_tested_by(path))
+        and before.entry(name)
+        and after.entry(name)
+        and after.tree.entry(path) == start.entry(path)
+    }
+    return record_changes(after, versions, upstream) | moved_tests
 
 
 def _after_merge(before: Revision, after: Revision) -> Changes:

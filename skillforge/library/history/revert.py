@@ -181,7 +181,11 @@ def _listed(commits: list[Commit]) -> str:
 
 def _undo_other_files(revision: Revision, commit: Commit) -> tuple[Changes, list[str]]:
     trees = revision.objects.tree(commit.id), revision.tree, revision.objects.tree(commit.parents[0])
-    paths = [path for path in trees[2].changed_paths(trees[0]) if not is_about_a_skill(path)]
+    paths = [
+        path
+        for path in trees[2].changed_paths(trees[0])
+        if not is_about_a_skill(path, trees[0] if trees[0].entry(path) else trees[2])
+    ]
     base, ours, theirs = ({path: file for path in paths if (file := tree.file(path))} for tree in trees)
     for path in paths:
         # The first entry made a memory file. Later entries keep the file alive without it.

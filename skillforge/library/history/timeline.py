@@ -33,8 +33,8 @@ class Timeline:
         return self._log(refs, list(map(skill_path, self.aliases)))
 
     def everything(self) -> list[Commit]:
-        """Also upstream's commits, and forking, holding, pinning, projects' rules and the like."""
-        folders = (layout.SKILLS, layout.PINNED, layout.DISABLED, layout.QUARANTINE)
+        """Also upstream's commits, and forking, holding, pinning, tests, projects' rules and the like."""
+        folders = (layout.SKILLS, layout.PINNED, layout.DISABLED, layout.QUARANTINE, layout.TESTS)
         paths = [f"{folder}/{name}" for name in self.aliases for folder in folders]
         paths += map(fork_path, self.aliases)
         own = self._log([self.revision.commit], paths)

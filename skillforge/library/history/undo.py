@@ -92,6 +92,12 @@ class Undo:
             layout.QUARANTINE
         ) and current.marks.get(layout.QUARANTINE) not in (copy, old.marks.get(layout.QUARANTINE)):
             self._overlap(current, "another copy was quarantined")
+        for key, entry in current.tests.items() if result.entry and old.entry else ():
+            if old.marks.get(key) != new.marks.get(key) and entry not in (
+                old.marks.get(key),
+                new.marks.get(key),
+            ):
+                self._overlap(current, f"its test {key.partition('/')[2]} has been edited")
         result = replace(result, marks=merge_marks(new, current, old))
         return result if result.entry else replace(result, marks=result.removed().marks)
 

@@ -1,10 +1,10 @@
-"""Merge two machines' memory and workspace files. Nothing waits for a person, so both sides are kept."""
+"""Merge two machines' files that are no skill's. Nothing waits for a person, so both sides are kept."""
 
 import posixpath
 
 from skillforge.core.files import File
 from skillforge.library.forks import Changes
-from skillforge.library.layout import is_about_a_skill
+from skillforge.library.layout import TESTS, is_about_a_skill, is_in
 from skillforge.library.revision import Revision
 from skillforge.merge import Prefer, merge_folders
 
@@ -14,13 +14,14 @@ def merge_other_files(base: Revision, ours: Revision, theirs: Revision, notes: l
     arriving: dict[str, File] = {}
     for path in base.tree.changed_paths(theirs.tree):
         old, mine, other = (side.tree.file(path) for side in (base, ours, theirs))
-        if is_about_a_skill(path) or mine == other or (other is None and mine != old):
+        is_merged = is_about_a_skill(path, (theirs if other else base).tree)
+        if is_merged or mine == other or (other is None and mine != old):
             continue
         if mine is None:
             arriving |= {path: other} if other else {}
         elif mine == old or other is None:
             changes[path] = other
-        elif mine.is_binary or other.is_binary:
+        elif mine.is_binary or other.is_binary or is_in(path, TESTS):  # both wordings would not be TOML
             arriving[path] = other
         else:
             merge = merge_folders({path: old or File(b"")}, {path: mine}, {path: other}, prefer=Prefer.BOTH)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from skillforge.library import layout
-from skillforge.library.combine import changed_one, combine, merge_marks
+from skillforge.library.combine import changed_one, combine, join_marks, merge_marks
 from skillforge.library.forks import Changes
 from skillforge.library.history.removals import last_version, up_to_date
 from skillforge.library.identity import Row, align
@@ -53,7 +53,7 @@ class TipMerge:
         # Upstream's renames are in both sides already, and in the base only once it is updated.
         name = result.name if result.link is Link.FOLLOWS else changed_one(base.name, ours.name, theirs.name)
         forked_at = changed_one(updated.forked_at, ours.forked_at, theirs.forked_at) if result.entry else None
-        return replace(result, name=name, forked_at=forked_at, marks=merge_marks(base, ours, theirs))
+        return replace(result, name=name, forked_at=forked_at, marks=join_marks(base, ours, theirs))
 
     def _start(self, base: Version, one: Version, other: Version) -> Version:
         """The base, or its last version if both sides brought back a skill that it had removed."""
@@ -84,6 +84,11 @@ class TipMerge:
         kept, absent, side = (ours, theirs, self.theirs) if ours.entry else (theirs, ours, self.ours)
         if kept.state == updated.state or _gives_way(kept, absent, base, updated):
             marks = merge_marks(base, ours, theirs)
+            if kept.tests.items() - base.tests.items():
+                self.notes.append(
+                    f"{kept.name}: removed on one machine and given tests on the other; "
+                    f"`skillforge restore {kept.name}` brings it back with them"
+                )
             return replace(absent, marks=replace(absent, marks=marks).removed().marks)
         is_known = base.entry or absent.base or self._has_removed_any(side)
         last = last_version(side, kept, self.policy, self.base.commit) if is_known else None

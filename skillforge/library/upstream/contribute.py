@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skillforge.core.errors import SkillforgeError
@@ -12,7 +12,9 @@ from skillforge.library import forks
 from skillforge.library.context import Context
 from skillforge.library.history.revert import find_commit, undone
 from skillforge.library.history.timeline import Timeline
-from skillforge.library.layout import PROJECT_FILE
+from skillforge.library.layout import PROJECT_FILE, TESTS, inside_skill, is_in, tests_path
+from skillforge.library.revision import Revision
+from skillforge.library.skill_tests import tests_in
 from skillforge.skill.layout import is_markdown
 from skillforge.skill.relocate import relocate, relocate_text
 from skillforge.store.history import format_patch
@@ -20,17 +22,25 @@ from skillforge.store.message import Commit
 
 _NOT_LESSONS = ("merge", "fork", "revert", "quarantine", "remove")
 
+# Puts the named skill's tests into a folder, in a form that upstream can run.
+Export = Callable[[Context, Revision, str, Folder], Folder]
+
 
 @dataclass(frozen=True)
 class Patch:
     file_name: str
-    commit: str  # the lesson
+    commit: str  # the lesson; for the tests, the agent's latest
     subject: str
     text: str
 
 
-def contribute(context: Context, name: str, refs: Sequence[str] = ()) -> list[Patch]:
-    """One patch for each lesson, oldest first, on the upstream version that was last merged."""
+def contribute(
+    context: Context, name: str, refs: Sequence[str] = (), export: Export | None = None
+) -> list[Patch]:
+    """One patch for each lesson, oldest first, on the upstream version that was last merged.
+
+    With `export`, a last one has the tests: all of them, or those that came with `refs`.
+    """
     revision, now = context.revision(), context.clock()
     name = revision.existing(name)
     if revision.state(name) == "own":
@@ -51,13 +61,18 @@ def contribute(context: Context, name: str, refs: Sequence[str] = ()) -> list[Pa
 
     upstream, place = revision.base(name).folder, revision.base(name).path
     chosen = [lesson for lesson in lessons if not wanted or lesson.id in wanted]
-    objects, previous = revision.objects, upstream
-    patches: list[Patch] = []
+    stages = []
     for lesson, folder in _stages(timeline, chosen, revision.folder(name), relocate(upstream, place), place):
         folder = {path: file for path, file in folder.items() if path != PROJECT_FILE or path in upstream}
-        folder = _with_upstream_paths(folder, upstream, place)
+        stages.append((lesson.id, _subject(lesson, name), _with_upstream_paths(folder, upstream, place)))
+    if export:
+        tested = _with_only_tests_of(chosen, revision, name) if wanted else revision
+        folder = export(context, tested, name, stages[-1][2] if stages else upstream)
+        stages.append((revision.commit, f"{name}: add evals", folder))
+    objects, previous = revision.objects, upstream
+    patches: list[Patch] = []
+    for commit, subject, folder in stages:
         if folder != previous:
-            subject = _subject(lesson, name)
             parents: list[str] = []
             for stage in (previous, folder):
                 files = {posixpath.join(place, path): file for path, file in stage.items()}
@@ -65,11 +80,24 @@ def contribute(context: Context, name: str, refs: Sequence[str] = ()) -> list[Pa
                     objects.write_commit(objects.empty_tree().with_changes(files), parents, subject, now)
                 ]
             file_name = f"{len(patches) + 1:04}-{name_from(subject.lower() + ' ')[:50].rstrip('-')}.patch"
-            patches.append(Patch(file_name, lesson.id, subject, format_patch(objects.path, parents[0])))
+            patches.append(Patch(file_name, commit, subject, format_patch(objects.path, parents[0])))
         previous = folder
     if not patches:
-        raise SkillforgeError(f"{name} has no lesson that upstream lacks.")
+        raise SkillforgeError(
+            f"{name} has no {'lesson or test' if export else 'lesson'} that upstream lacks."
+        )
     return patches
+
+
+def _with_only_tests_of(lessons: list[Commit], revision: Revision, name: str) -> Revision:
+    theirs = {
+        inside_skill(path)
+        for lesson in lessons
+        for path in revision.at(lesson.parents[0]).tree.changed_paths(revision.at(lesson.id).tree)
+        if is_in(path, TESTS)
+    }
+    others = tests_in(revision.tree, name).keys() - theirs
+    return revision.with_changes({f"{tests_path(name)}/{path}": None for path in others})
 
 
 def _stages(
