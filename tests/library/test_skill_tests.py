@@ -198,7 +198,7 @@ def test_two_machines_lose_no_test(stocked, upstream, tmp_path):
 
 
 def test_contribute_adds_tests_to_upstreams_evals_only_when_asked(stocked, upstream, tmp_path):
-    theirs = {"id": 7, "prompt": "Theirs", "expectations": ["It is short."]}
+    theirs = {"id": "7", "prompt": "Theirs", "expectations": ["It is short."]}
     path = "skills/notes/evals/evals.json"
     upstream.commit({path: json.dumps({"skill_name": "notes", "evals": [theirs]}, indent=4) + "\n"})
     stocked("update")
@@ -211,7 +211,11 @@ def test_contribute_adds_tests_to_upstreams_evals_only_when_asked(stocked, upstr
 
     git(upstream.path, "am", *stocked("contribute", "notes", "--evals", "-o", tmp_path / "out").out.split())
     evals = json.loads((upstream.path / path).read_text())["evals"]
-    assert [(one["id"], one["prompt"]) for one in evals] == [(7, "Theirs"), (8, "When?"), (9, "Who owns it?")]
+    assert [(one["id"], one["prompt"]) for one in evals] == [
+        ("7", "Theirs"),
+        (8, "When?"),
+        (9, "Who owns it?"),
+    ]
     assert evals[0] == theirs and evals[1]["expectations"] == ['The answer contains "owner".']
     stocked("update")
     assert "no lesson or test" in stocked.refuses("contribute", "notes", "--evals")

@@ -32,7 +32,7 @@ def with_evals(context: Context, revision: Revision, name: str, folder: Folder) 
     # Authors call the checks by either name.
     key = "expectations" if any("expectations" in item for item in theirs) else "assertions"
     prompts = [item.get("prompt") for item in theirs]
-    last = max((item["id"] for item in theirs if isinstance(item.get("id"), int)), default=len(listed))
+    last = max((int(item["id"]) for item in theirs if str(item.get("id")).isdecimal()), default=len(listed))
     new = [case for case in cases if not case.project and case.prompt not in prompts]
     listed += [_entry(case, number, key) for number, case in enumerate(new, last + 1)]
     return folder | {EVALS_FILE: _written_like(old, document)} if new else folder
