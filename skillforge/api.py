@@ -25,9 +25,10 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate.tidy_run import Tidied
     from skillforge.learn.curate import run as curation
     from skillforge.learn.fate import Fate
-    from skillforge.learn.prove import bisecting, checking, exporting, retesting, suite
+    from skillforge.learn.prove import bisecting, checking, exporting, later_tests, retesting, suite
     from skillforge.learn.prove.bisecting import BisectReport
     from skillforge.learn.prove.estimate import Estimate
+    from skillforge.learn.prove.later_tests import DraftedTest
     from skillforge.learn.prove.suite import SuiteReport
     from skillforge.learn.reflect import recording, remember
     from skillforge.learn.reflect import run as reflection
@@ -72,6 +73,7 @@ else:
     bisecting = LazyModule("skillforge.learn.prove.bisecting")
     checking = LazyModule("skillforge.learn.prove.checking")
     exporting = LazyModule("skillforge.learn.prove.exporting")
+    later_tests = LazyModule("skillforge.learn.prove.later_tests")
     suite = LazyModule("skillforge.learn.prove.suite")
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
@@ -175,13 +177,21 @@ class Library:
         return editing.fork(self._context, name)
 
     def teach(
-        self, name: str, rule: str, section: str | None = None, why: str = "", project: StrPath | None = None
+        self,
+        name: str,
+        rule: str,
+        section: str | None = None,
+        why: str = "",
+        project: StrPath | None = None,
+        test: bool = False,
     ) -> Done:
         """Add a rule under `section`, by default "Lessons". A vendored skill is forked first.
 
         With the folder `project`, the rule holds only in that project, and a shared skill stays as it is.
+        With `test`, the model drafts a test of it, which is run and joins the same commit.
         """
-        return rules.teach(self._context, name, rule, section, why, project)
+        teach = later_tests.teach_with_test if test else rules.teach
+        return teach(self._context, name, rule, section, why, project)
 
     def edit(
         self, name: str, change: Callable[[str], str], file: str | None = None, message: str = ""
@@ -420,6 +430,12 @@ class Library:
         """
         options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host, loading)
         return suite.run_tests(self._context, names, options)
+
+    def draft_tests(
+        self, *names: str, dry_run: bool = False, on_start: Callable[[int], None] = lambda lessons: None
+    ) -> list[DraftedTest]:
+        """Draft a test for each lesson that has none, in these skills or `_memory`; with no name, in all."""
+        return later_tests.draft_missing(self._context, names, dry_run, on_start)
 
     def bisect(
         self,

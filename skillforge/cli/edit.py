@@ -71,12 +71,15 @@ def fork(name: str, as_json: bool) -> None:
 @click.option("--section", metavar="HEADING", help="Where it goes; made if missing. Default: Lessons.")
 @click.option("--why", default="", help="The reason, for the commit message.")
 @project_option("The rule holds only in this folder's project.")
+@click.option("--test", is_flag=True, help="Have the model draft a test of it, and run that.")
 @json_option
-def teach(name: str, rule: str, section: str | None, why: str, project: str | None, as_json: bool) -> None:
+def teach(
+    name: str, rule: str, section: str | None, why: str, project: str | None, test: bool, as_json: bool
+) -> None:
     """Add one rule to a skill, as one commit."""
     if rule.startswith("-") and not any(map(str.isspace, rule)):
         raise click.NoSuchOption(rule)
-    report_done(library().teach(name, rule, section, why, project), as_json)
+    report_done(library().teach(name, rule, section, why, project, test), as_json)
 
 
 @click.command()

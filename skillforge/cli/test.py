@@ -30,6 +30,7 @@ _LOADS = {"passed": "yes", "failed": "no", "not run": "not run"}
 @click.option("--against", metavar="REV", help="Compare with a commit, or with `upstream`.")
 @click.option("--host", metavar="HOST", help="Have the real claude, codex or gemini answer, read-only.")
 @click.option("--bisect", is_flag=True, help="Find the commit that broke NAME, and say how to undo it.")
+@click.option("--draft", is_flag=True, help="Run nothing, but draft a test for each lesson that has none.")
 @click.option("--loading", is_flag=True, help="Also check that each prompt makes the model pick its skill.")
 @click.option("--no-cache", "fresh", is_flag=True, help="Ignore the results of earlier runs.")
 @click.option(
@@ -45,6 +46,7 @@ def test(
     against: str | None,
     host: str | None,
     bisect: bool,
+    draft: bool,
     loading: bool,
     fresh: bool,
     junit: Path | None,
@@ -56,6 +58,12 @@ def test(
     NAME is a skill, `_memory`, or one test as SKILL/ID; with none, every test is run. The exit status is 3
     if a test fails, and otherwise 1 if one could not be run.
     """
+    if draft:
+        if against or host or bisect or loading or fresh or junit:
+            raise click.UsageError(
+                "--draft goes only with --dry-run and --json.", click.get_current_context()
+            )
+        return _draft(names, dry_run, as_json)
     if bisect and (junit or not names):
         raise click.UsageError("--bisect needs a NAME, and writes no --junit.", click.get_current_context())
     if bisect and loading:
@@ -77,7 +85,7 @@ def test(
     if as_json:
         print_json(report)
     if dry_run:
-        return
+        return None
     from skillforge.learn.prove.junit import junit_xml
     from skillforge.learn.prove.suite import SuiteReport
 
@@ -97,6 +105,32 @@ def test(
             _print_bisection(one)
         has_failed = any(one.outcome in ("found", "never passed") for one in report.tests)
         _finish(has_failed, [one for one in report.tests if one.outcome == "not run"])
+
+
+def _draft(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    def announce(lessons: int) -> None:
+        click.echo(f"{count(lessons, 'lesson')} with no test; drafting takes one call for each.", err=as_json)
+
+    drafted = library().draft_tests(*names, dry_run=dry_run, on_start=announce)
+    if as_json:
+        print_json(drafted)
+    for one in [] if as_json else drafted:
+        label = (
+            "failed"
+            if one.problem
+            else "proposed"
+            if one.proposal
+            else "drafted"
+            if one.commit
+            else "no test"
+        )
+        paragraph(f"{one.skill}: {one_line(one.lesson, 200)}", label.ljust(10))
+        if one.problem or one.path:
+            paragraph(one.problem or one.path, " " * 10)
+    problems = [one.problem for one in drafted if one.problem]
+    if problems and len(problems) == len(drafted):
+        raise SkillforgeError(f"No test was drafted: {problems[0]}")
+    needs_person(bool(problems))
 
 
 def _finish(has_failed: bool, not_run: list[Result] | list[Bisection]) -> None:

@@ -1,6 +1,7 @@
 """A skill's rules: in its own text if they hold wherever it does, and in memory if only in one project."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from skillforge.core.errors import SkillforgeError
@@ -104,6 +105,13 @@ def teach(
     context: Context, name: str, rule: str, section: str | None, why: str, folder: StrPath | None
 ) -> Done:
     """Add a person's rule for every project, or for the one that `folder` is in."""
+    return editing.change_skill(context, name, teaching(rule, section, why, folder))
+
+
+def teaching(
+    rule: str, section: str | None, why: str, folder: StrPath | None
+) -> Callable[[Transaction, str], str]:
+    """Return the function that commits a person's rule to a skill of a given name."""
     project = None if folder is None else existing_project(folder)
     rule = without_marker(rule.strip())
     if not any(char.isalnum() for char in rule):
@@ -122,7 +130,7 @@ def teach(
         message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
         return commit_rule(transaction, placement, section, message)
 
-    return editing.change_skill(context, name, build)
+    return build
 
 
 def show(context: Context, name: str, folder: StrPath | None) -> Details:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from skillforge.learn.consolidate import run as consolidation
     from skillforge.learn.curate import load_checks
     from skillforge.learn.curate import run as curation
-    from skillforge.learn.prove import retesting
+    from skillforge.learn.prove import later_tests, retesting
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect import verifier_cases
     from skillforge.library.sync import exchange
@@ -41,6 +41,7 @@ else:
     retesting = LazyModule("skillforge.learn.prove.retesting")
     reflection = LazyModule("skillforge.learn.reflect.run")
     verifier_cases = LazyModule("skillforge.learn.reflect.verifier_cases")
+    later_tests = LazyModule("skillforge.learn.prove.later_tests")
     exchange = LazyModule("skillforge.library.sync.exchange")
 
 _CROWDED = "other agents have waited longer"
@@ -86,6 +87,13 @@ _CURATION_HOURS = {"frugal": 720, "relaxed": 336, "balanced": 168, "aggressive":
 _EVERY_CYCLE = dict.fromkeys(PRESETS, 0)
 # They run after reflection, in this order.
 PASSES = [
+    Pass(
+        "tests",
+        Test.gate,
+        _EVERY_CYCLE,
+        lambda context: later_tests.draft_pass(context),
+        lambda context: later_tests.why_idle(context),
+    ),
     Pass(
         "updates",
         Test.gate,

@@ -5,15 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.core.text import one_line
-from skillforge.learn.prove.cases import Case, read_cases
-from skillforge.learn.prove.guidance import Guidance, guidance_for
+from skillforge.learn.prove.cases import read_cases
+from skillforge.learn.prove.gate import Affected, objections
+from skillforge.learn.prove.guidance import guidance_for
 from skillforge.learn.prove.trials import Trials
 from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.memos import RULES
 from skillforge.library.revision import Revision
-from skillforge.skill.layout import main_text
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
@@ -43,23 +42,13 @@ def objection_to(context: Context, build: Callable[[Transaction], object]) -> Ob
         build(draft)
     except SkillforgeError:
         return Objection()  # the write will be refused too, and say why
-    trials, broken, untried = Trials(context), list[str](), list[str]()
-    affected = sorted(_affected(before, Revision.of(draft)), key=lambda test: _has_lesson(test[0], test[2]))
-    for case, old, new in affected[: settings.test.earlier]:
-        if trials.run(case, new).status == "passed":
-            continue
-        both = trials.compare(case, old, new)
-        if both.is_loss:
-            broken.append(f"It makes the test {case.name} fail. {both.after.reason}")
-        untried += [
-            f"The test {case.name} was not run. {one.reason}" for one in both if one.status == "not run"
-        ]
-    if broken:
-        return Objection("harms", "\n".join(broken))
-    return Objection("unproved", untried[0]) if untried else Objection()
+    # Tests whose lessons were reworded are at more risk, and so run first.
+    affected = sorted(_affected(before, Revision.of(draft)), key=lambda test: test.keeps_lesson)
+    found = objections(Trials(context), affected[: settings.test.earlier])
+    return Objection(found.word, found.reason)
 
 
-def _affected(before: Revision, after: Revision) -> Iterator[tuple[Case, Guidance, Guidance]]:
+def _affected(before: Revision, after: Revision) -> Iterator[Affected]:
     """An absorbed skill's tests are run on the skill that stays."""
     keeper = after.objects.commit(after.commit).trailers.get("Into", "")
     changed = before.tree.changed_paths(after.tree)
@@ -72,10 +61,4 @@ def _affected(before: Revision, after: Revision) -> Iterator[tuple[Case, Guidanc
                     guidance_for(after, case, "" if after.has(skill) else keeper),
                 )
                 if old.fingerprint != new.fingerprint:
-                    yield case, old, new
-
-
-def _has_lesson(case: Case, guidance: Guidance) -> bool:
-    """Whether its lesson is there word for word. The other tests are at more risk, and so run first."""
-    said = one_line(f"{main_text(guidance.folder)} {guidance.notes}")
-    return bool(case.lesson) and one_line(case.lesson) in said
+                    yield Affected(case, old, new)

@@ -10,6 +10,7 @@ from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.core.text import one_line
 from skillforge.learn.heard import Stage, Unkept
+from skillforge.learn.prove.gate import find_trials
 from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.cap import keep_to_cap
 from skillforge.learn.reflect.catalogue import host_skills
@@ -20,6 +21,7 @@ from skillforge.learn.reflect.history import NO_MODEL
 from skillforge.learn.reflect.plan import Draft, Lesson, MalformedError, as_plan
 from skillforge.learn.reflect.report import Dropped, Reflection
 from skillforge.learn.reflect.scripts import with_scripts
+from skillforge.learn.reflect.trying import Gate
 from skillforge.learn.reflect.verify import UNANSWERED, JudgedWrongError, unanswered
 from skillforge.learn.reflect.writing import MemoFullError, Writer, instruction_file
 from skillforge.learn.runs import draft_revision
@@ -94,7 +96,7 @@ def apply_plan(
         checked = batch.mend(checked, redraft)
     if context.store.exists() and not dry_run:
         context.store.check_writable(context.agent)
-    checked = batch.make_room(batch.judge(checked))
+    checked = batch.try_out(batch.make_room(batch.judge(checked)))
     waiting = [one for one in checked if writer.for_review or one.lesson.doubt or _is_instruction(one)]
     # Proposals come first: if we die between the two, history must not yet show their turns as used.
     kept = batch.propose(waiting) + batch.commit([one for one in checked if one not in waiting])
@@ -202,6 +204,24 @@ class _Batch:
                     for one in items
                 ]
         return items
+
+    def try_out(self, items: Sequence[Checked]) -> list[Checked]:
+        """Take each lesson through the gate, last, so that no trial spends the verifier's budget."""
+        gate = Gate(
+            self.context, find_trials(self.context), self.context.write(lambda draft: draft, dry_run=True)
+        )
+
+        def recheck(lesson: Lesson) -> Lesson:
+            check_reflected(candidate := self.candidate(lesson))
+            return judged(candidate)
+
+        def admit(item: Checked) -> Checked:
+            lesson = gate.admit(
+                item.lesson, lambda draft, one: self.writer.write(draft, one, item.evidence), recheck
+            )
+            return item._replace(lesson=lesson)
+
+        return [item if _is_instruction(item) else admit(item) for item in items]
 
     def propose(self, items: Sequence[Checked]) -> list[Checked]:
         """Submit each lesson on its own. An instruction is committed at once if the settings allow it."""

@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
@@ -15,6 +16,8 @@ from skillforge.core.paths import name_from
 from skillforge.core.redact import redact
 from skillforge.core.text import one_line, printable
 from skillforge.learn.memory import split_project
+from skillforge.learn.prove.drafting import Drafted
+from skillforge.learn.prove.gate import Trial
 from skillforge.learn.reflect.report import REPORT, Dropped
 from skillforge.library.memos import MEMOS
 from skillforge.text.markdown import without_marker
@@ -31,12 +34,22 @@ class MalformedError(LessonRefusedError):
 Scope = Literal["project", "global"]
 
 
+def _none_if_malformed(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    with suppress(ValidationError):  # a bad test costs no lesson
+        return validate(value)
+    return None
+
+
+Test = Annotated[Drafted | None, WrapValidator(_none_if_malformed)]
+
+
 # Evidence comes first in each shape, so that a model finds the words before it draws the lesson.
 class Note(BaseModel):
     evidence: str
     text: str
     replaces: str = ""
     scope: Scope = "project"
+    test: Test = None
 
 
 class Swap(BaseModel):
@@ -52,6 +65,7 @@ class Update(BaseModel):
     add: list[str] = []
     replace: list[Swap] = []
     scope: Scope = "global"
+    test: Test = None
 
 
 class Create(BaseModel):
@@ -62,6 +76,7 @@ class Create(BaseModel):
     body: str
     scripts: list[str] = []  # their paths, as the conversation shows them
     scope: Scope = "global"
+    test: Test = None
 
 
 class Instruction(BaseModel):
@@ -103,6 +118,8 @@ class Lesson:
     scripts: Mapping[str, File] = field(default_factory=dict)  # of a new skill, by their paths in it
     doubt: str = ""  # why a person must approve it, whatever the settings
     verified: str = ""  # the verifier's verdict, if there is a verifier
+    test: Drafted | None = None
+    trial: Trial = field(default_factory=Trial)
 
     @property
     def wording(self) -> str:
@@ -177,7 +194,7 @@ def split_plan(plan: Mapping[str, Any]) -> Draft:
     for key in Plan.model_fields:
         for item in plan.get(key) or ():
             try:
-                lessons += _lessons(key, item)
+                lessons += _with_test(list(_lessons(key, item)), item)
             except ValidationError as error:
                 first = error.errors()[0]
                 fault = f"{'.'.join(map(str, first['loc'])) or 'item'}: {first['msg'].lower()}"
@@ -192,6 +209,12 @@ def _passed_over(plan: Mapping[str, Any]) -> list[tuple[str, str]]:
     except ValidationError:
         return []  # they only explain
     return [(item.evidence, item.reason) for item in items if item.evidence.strip()]
+
+
+def _with_test(lessons: list[Lesson], item: Any) -> list[Lesson]:
+    """Give an item's test to the last of its lessons, with which they are all in place."""
+    test = TypeAdapter[Drafted | None](Test).validate_python(item.get("test"))
+    return [*lessons[:-1], *(replace(last, test=test) for last in lessons[-1:])]
 
 
 def _lessons(key: Any, item: Any) -> Iterator[Lesson]:
@@ -245,6 +268,7 @@ def as_plan(lessons: Sequence[Lesson]) -> dict[str, Any]:
 def _item(lesson: Lesson, evidence: str) -> BaseModel:
     text = lesson.text
     common: dict[str, Any] = {"evidence": evidence, "scope": "global" if lesson.is_global else "project"}
+    common["test"] = lesson.test
     match lesson.kind:
         case "rule":
             return Update(action="update", skill=lesson.skill, section=lesson.section, add=[text], **common)

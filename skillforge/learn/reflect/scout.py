@@ -28,6 +28,7 @@ class Scout:
         self.model = model
         self.skills: Sequence[Listed] = ()
         self._system, self._question = prompt("reflect/scout"), ""
+        self._system += f'\n\nGive each item one lesson, and a "test" of it. {prompt("prove/test")}'
         room = model.room_today(self._system, Answer) - _HEADINGS_TOKENS
         self._refusals_budget = room // _REFUSALS_SHARE
         self._catalogue_budget: int = min(config.reflect.catalogue_tokens, room // 3)

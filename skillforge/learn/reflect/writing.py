@@ -51,21 +51,27 @@ class Writer:
     project: str = ""  # the folder in which a lesson was taught, if no evidence names one
 
     def message(self, subject: str, lesson: Lesson, evidence: Evidence | None) -> Message:
-        trailers = self.signature.trailers | {"Verified": lesson.verified}
+        trailers = self.signature.trailers | {"Verified": lesson.verified, "Trial": lesson.trial.word}
+        remarks = "\n".join(filter(None, (lesson.doubt, lesson.trial.reason)))
         if evidence is None:
-            why = f"{self.signature.why}\n{lesson.doubt}".strip()
+            why = f"{self.signature.why}\n{remarks}".strip()
             return replace(self.signature, subject=subject, why=why, trailers=trailers)
         source = f"a {evidence.call.name} call that succeeded" if evidence.call else "what the user said"
         signals = ", ".join(evidence.turn.signals).replace("_", " ")
         return replace(
             self.signature,
             subject=subject,
-            why=f"Learned from {source}{f' ({signals})' if signals else ''}.\n{lesson.doubt}".strip(),
+            why=f"Learned from {source}{f' ({signals})' if signals else ''}.\n{remarks}".strip(),
             quote=evidence.quote if self.may_quote else "",
             trailers=trailers | {"Evidence": evidence.citation},
         )
 
     def write(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
+        """Commit a lesson, with its test."""
+        commit = self._write_text(transaction, lesson, evidence)
+        return transaction.amend({**lesson.trial.files}) if lesson.trial.files else commit
+
+    def _write_text(self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None) -> str:
         folder = (evidence.turn.cwd if evidence else "") or self.project
         project = find_project(folder) if folder else None
         if lesson.kind in MEMOS:
