@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 import sys
 from contextlib import suppress
-from copy import copy
 from pathlib import Path
 
 import pytest
@@ -84,29 +83,38 @@ def forge(home):
 
 
 @pytest.fixture(scope="session")
-def originals(tmp_path_factory):
-    """The bundle and the library below, made once in each worker and copied for each test."""
+def copies_of(tmp_path_factory):
+    """Make `Copies` for a fixture that outlives a test, and so has no seal of its own."""
+    from tests.support.copies import Copies
+
+    def make(build):
+        folder = tmp_path_factory.mktemp("copies")
+        with pytest.MonkeyPatch.context() as patch:
+            seal(folder, patch)
+            return Copies(folder, build)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def originals(copies_of, tmp_path_factory):
+    """The copies of `upstream`, and the home that `stocked` copies."""
     from tests.support.library import Forge, Upstream
 
-    folder = tmp_path_factory.mktemp("originals")
-    with pytest.MonkeyPatch.context() as patch:
-        seal(folder, patch)
-        upstream = Upstream(tmp_path_factory.mktemp("upstream") / "office", "notes", "review")
-        Forge(folder / "home")("add", upstream)
-    upstream.path.rename(folder / "office")
-    return folder, upstream
+    home = tmp_path_factory.mktemp("stocked") / "home"
+
+    def build(place):
+        upstream = Upstream(place / "office", "notes", "review")
+        Forge(home)("add", upstream)
+        return upstream
+
+    return copies_of(build), home
 
 
 @pytest.fixture
 def upstream(originals):
-    """A bundle named `office`, with the skills `notes` and `review`.
-
-    Every copy takes the same place, outside `tmp_path`, since the library's commits name it.
-    """
-    folder, upstream = originals
-    shutil.rmtree(upstream.path.parent)
-    shutil.copytree(folder / "office", upstream.path)
-    return copy(upstream)
+    """A bundle named `office`, with the skills `notes` and `review`. It lies outside `tmp_path`."""
+    return originals[0].fresh()
 
 
 @pytest.fixture
@@ -116,7 +124,7 @@ def stocked(originals, upstream, home):
     from skillforge.store.worktree import Worktree
     from tests.support.library import Forge
 
-    shutil.copytree(originals[0] / "home", home.root)
+    shutil.copytree(originals[1], home.root, dirs_exist_ok=True)
     # Git's files name the home by its full path.
     configure(home.repository)
     Worktree(home, "default").record_path()

@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 import click
 
 from tests.sequences.steps import Run, random_steps
-from tests.sequences.world import Worlds
+from tests.sequences.world import World
+from tests.support.copies import Copies
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def try_seed(worlds, seed, length, shrinks=True):
 
 @cache
 def _worlds_of_this_process():
-    return Worlds(Path(mkdtemp(dir=Path.home())))
+    return Copies(Path(mkdtemp(dir=Path.home())), World)
 
 
 def _try_in_worker(seed, length, shrinks):

@@ -4,10 +4,8 @@ Every skill has a subject that no other has, and every lesson and value is a wor
 which skill it is and which changes it has, whatever its folder is called.
 """
 
-import copy
 import random
 import re
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -211,16 +209,3 @@ class World:
     def clock(self):
         self.time += 1
         return self.time
-
-
-class Worlds:
-    """Fresh copies of one world. Each takes the same place, since its libraries name their sources."""
-
-    def __init__(self, folder):
-        self.first, self.saved = World(folder / "world"), folder / "saved"
-        shutil.copytree(self.first.root, self.saved, symlinks=True)
-
-    def fresh(self):
-        shutil.rmtree(self.first.root)
-        shutil.copytree(self.saved, self.first.root, symlinks=True)
-        return copy.deepcopy(self.first)

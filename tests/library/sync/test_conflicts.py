@@ -1,20 +1,36 @@
 """Two machines that did different things to one skill, or to one name."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from tests.support.library import write_files
+from tests.support.library import Forge, write_files
 from tests.support.scenes import bundle, change, says, second_machine, states, sync
 
 
-@pytest.fixture
-def up(tmp_path):
-    return bundle(tmp_path / "up", "a", "b")
+@pytest.fixture(scope="module")
+def scenes(copies_of):
+    def build(place):
+        forge, up = Forge(place / "home"), bundle(place / "up", "a", "b")
+        forge("add", up)
+        return SimpleNamespace(up=up, pair=(forge, second_machine(forge, place)))
+
+    return copies_of(build)
 
 
 @pytest.fixture
-def pair(forge, up, tmp_path):
-    forge("add", up)
-    return forge, second_machine(forge, tmp_path)
+def scene(scenes):
+    return scenes.fresh()
+
+
+@pytest.fixture
+def up(scene):
+    return scene.up
+
+
+@pytest.fixture
+def pair(scene):
+    return scene.pair
 
 
 def test_a_lesson_reverted_before_a_removal_stays_undone(pair):

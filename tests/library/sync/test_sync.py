@@ -1,10 +1,12 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from skillforge.features import open_context
 from skillforge.library.workspace import mirror_file
 from tests.support.library import Forge, Upstream, git, replace_in, skill_text, write_files
+from tests.support.scenes import second_machine
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -15,13 +17,26 @@ def remote(tmp_path):
     return tmp_path / "remote.git"
 
 
+@pytest.fixture(scope="module")
+def scenes(copies_of):
+    def build(place):
+        forge, upstream = Forge(place / "home"), Upstream(place / "office", "notes", "review")
+        forge("add", upstream)
+        pair = forge, second_machine(forge, place)
+        return SimpleNamespace(pair=pair, upstream=upstream, remote=place / "remote.git")
+
+    return copies_of(build)
+
+
 @pytest.fixture
-def pair(stocked, remote, tmp_path):
-    """Two machines that are in step."""
-    other = Forge(tmp_path / "other")
-    stocked("sync", remote)
-    other("sync", remote)
-    return stocked, other
+def scene(scenes):
+    """Two machines that are in step, with their bundle and their remote."""
+    return scenes.fresh()
+
+
+@pytest.fixture
+def pair(scene):
+    return scene.pair
 
 
 def settle(one, other, status=0):
@@ -58,15 +73,15 @@ def test_a_new_machine_gets_everything_without_the_sources(stocked, upstream, re
     assert not any(name in sent for name in ("config.toml", "state.db"))
 
 
-def test_lessons_and_updates_on_both_sides_are_all_kept(pair, upstream):
+def test_lessons_and_updates_on_both_sides_are_all_kept(pair, scene):
     one, other = pair
     one.teach("notes", "Always date the notes.")
     write_files(one.worktree, {"memory/MEMORY.md": "- Tea is at four.\n"})
-    upstream.edit("notes", "step 2", "stage two")
+    scene.upstream.edit("notes", "step 2", "stage two")
     one("update")
     other.teach("notes", "Never name a customer.")
     write_files(other.worktree, {"memory/MEMORY.md": "- The office has two floors.\n"})
-    upstream.edit("notes", "stage two", "phase two")
+    scene.upstream.edit("notes", "stage two", "phase two")
     other("update")
     assert "5 ahead and 0 behind" in other("status").words
     settle(one, other)
@@ -113,13 +128,13 @@ def test_a_true_conflict_loses_neither_side(pair, option, seconds):
     assert other.text("notes").count("Always date") == 1
 
 
-def test_a_hold_on_one_side_keeps_the_others_lesson_and_upstreams_change(pair, upstream):
+def test_a_hold_on_one_side_keeps_the_others_lesson_and_upstreams_change(pair, scene):
     one, other = pair
     one("edit", "notes", "--replace", "30 seconds", "60 seconds")
     other.teach("notes", "Always date the notes.")
-    upstream.edit("notes", "30 seconds", "35 seconds")
-    upstream.edit("notes", "step 2", "stage two")
-    upstream.rename("notes", "minutes")
+    scene.upstream.edit("notes", "30 seconds", "35 seconds")
+    scene.upstream.edit("notes", "step 2", "stage two")
+    scene.upstream.rename("notes", "minutes")
     other("update")
     settle(one, other, status=3)
     assert list(other.skills()) == ["notes", "review"]
@@ -147,22 +162,22 @@ def test_a_revert_and_a_removal_travel_but_never_outweigh_a_lesson(pair):
     assert "Read the tests" in one.text("review")
 
 
-def test_a_rejected_push_is_retried(pair, remote):
+def test_a_rejected_push_is_retried(pair, scene):
     one, other = pair
     one.teach("notes", "Always date the notes.")
     other.teach("notes", "Never name a customer.")
     # While the first push is being received, the other machine's lands.
-    hook = remote / "hooks/pre-receive"
-    push = f"git --git-dir='{other.home}/library.git' push -q '{remote}' agent/default"
+    hook = scene.remote / "hooks/pre-receive"
+    push = f"git --git-dir='{other.home}/library.git' push -q '{scene.remote}' agent/default"
     hook.write_text(f'#!/bin/sh\nrm "$0"\nenv -i PATH="$PATH" {push}\n')
     hook.chmod(0o755)
     one("sync")
     assert not hook.exists()
-    assert git(remote, "rev-parse", "agent/default") == one.head()
+    assert git(scene.remote, "rev-parse", "agent/default") == one.head()
     assert all(part in one.text("notes") for part in ("Always date", "Never name"))
 
 
-def test_a_secret_stops_the_push_until_it_is_allowed(pair, remote):
+def test_a_secret_stops_the_push_until_it_is_allowed(pair, scene):
     one, _ = pair
     write_files(one.worktree, {"skills/notes/key.txt": TOKEN})
     one.git("add", "-A")
@@ -171,30 +186,30 @@ def test_a_secret_stops_the_push_until_it_is_allowed(pair, remote):
     one.git("revert", "--no-edit", "HEAD")
     said = one.refuses("sync")
     assert all(part in said for part in (leak[:10], "skills/notes/key.txt", "GitHub token"))
-    assert TOKEN not in said + git(remote, "log", "--all", "-p")
+    assert TOKEN not in said + git(scene.remote, "log", "--all", "-p")
     one("sync", "--allow", leak[:10])
-    assert git(remote, "rev-parse", "agent/default") == one.head()
+    assert git(scene.remote, "rev-parse", "agent/default") == one.head()
 
 
-def test_pulled_damage_is_quarantined(pair, remote):
+def test_pulled_damage_is_quarantined(pair, scene):
     one, other = pair
     write_files(other.worktree, {"skills/notes/SKILL.md": skill_text("notes", "Gone.\n")})
     other.machine_commit()
-    push_by_hand(other, remote)
+    push_by_hand(other, scene.remote)
     one.teach("notes", "Always date the notes.")
     assert "quarantined" in one("sync", status=3).words
     assert all(part in one.text("notes") for part in ("step 8", "Always date"))
 
 
 @pytest.mark.parametrize("path", ["skills/notes/link", ".claude/settings.json", "skills/notes/con"])
-def test_a_pulled_file_that_is_unsafe_is_refused(pair, remote, path):
+def test_a_pulled_file_that_is_unsafe_is_refused(pair, scene, path):
     one, other = pair
     other.file("notes", "link").symlink_to("../../..") if "link" in path else write_files(
         other.worktree, {path: "x"}
     )
     other.machine_commit()
     assert path in other.refuses("sync")
-    push_by_hand(other, remote)
+    push_by_hand(other, scene.remote)
     assert path in one.refuses("sync")
 
 
@@ -243,14 +258,14 @@ def test_bad_remotes_change_nothing(stocked, upstream, remote, tmp_path):
     assert "format 2" in stocked.refuses("sync", remote)
 
 
-def test_a_dry_run_changes_neither_side(pair, remote):
+def test_a_dry_run_changes_neither_side(pair, scene):
     one, other = pair
     one.teach("notes", "Always date the notes.")
     one("sync")
     other.teach("review", "Read the tests first.")
-    before = other.everything(), git(remote, "for-each-ref")
+    before = other.everything(), git(scene.remote, "for-each-ref")
     assert [other("sync", "--dry-run", "--json").json[key] for key in ("pulled", "pushed")] == [2, 2]
-    assert (other.everything(), git(remote, "for-each-ref")) == before
+    assert (other.everything(), git(scene.remote, "for-each-ref")) == before
 
 
 def test_a_removed_agent_stays_removed(pair):
@@ -262,20 +277,20 @@ def test_a_removed_agent_stays_removed(pair):
     assert [agent["name"] for agent in other("agent", "list", "--json").json] == ["default"]
 
 
-def test_sync_auto_syncs_around_a_run(pair, remote):
+def test_sync_auto_syncs_around_a_run(pair, scene):
     one, _ = pair
     one("config", "set", "sync.auto", "true")
     one.teach("notes", "Always date the notes.")
     one("run")
-    assert git(remote, "rev-parse", "agent/default") == one.head()
+    assert git(scene.remote, "rev-parse", "agent/default") == one.head()
 
 
-def test_a_teams_library_can_be_added_as_a_bundle(pair, remote, tmp_path):
+def test_a_teams_library_can_be_added_as_a_bundle(pair, scene, tmp_path):
     one, _ = pair
     one.teach("notes", "Always date the notes.")
     one("disable", "review")
     one("sync")
-    for number, source in enumerate((remote, f"file://{remote}", one.home / "library.git")):
+    for number, source in enumerate((scene.remote, f"file://{scene.remote}", one.home / "library.git")):
         reader = Forge(tmp_path / f"reader{number}")
         reader("add", source)
         assert list(reader.skills()) == ["notes"]
