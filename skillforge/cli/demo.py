@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -14,6 +15,8 @@ from skillforge.cli.output import paragraph, say
 from skillforge.cli.session import library
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import shipped
+from skillforge.core.settings import Value
+from skillforge.library import layout
 from skillforge.store.git import git
 
 # The sample upstream is committed the same way whatever the user's git settings are.
@@ -23,6 +26,8 @@ _UPSTREAM_ENV = {
     **{f"GIT_{role}_NAME": "office-skills" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "office-skills@localhost" for role in ("AUTHOR", "COMMITTER")},
 }
+_CORRECTION = "No, that's the wrong order. From now on, breaking changes go at the top."
+_SCRIPT = "model/scripted.py"
 _BAD_RULE = "When time is short, always comment without waiting for the tests."
 
 
@@ -41,10 +46,9 @@ class Tour:
         self.home = self.folder / "home"
         self.library = skillforge.Library(self.home, "default")
         self.has_model = bool(settings["model.base_url"] or settings["model.command"])
-        for key, value in settings.items():
-            if self.has_model and key.startswith("model."):
-                self.library.config_set(key, value)
-        for sample in ("transcripts", "plans", "workspace"):
+        if self.has_model:
+            self._set_model(settings)
+        for sample in ("transcripts", "plans", "model", "workspace"):
             shutil.copytree(shipped("sample_repos") / sample, self.folder / sample)
 
     def run(self) -> None:
@@ -60,6 +64,10 @@ class Tour:
             self._run("skillforge", "update")
         self._step("The fork has upstream's changes, and differs from it only by what was learned.")
         self._run("skillforge", "diff", "release-notes")
+        self._step("The lesson's test says whether it still works.")
+        self._run("skillforge", "test", "release-notes", may_fail=self.has_model)
+        if not self.has_model:
+            self._set_model({})  # the script knows only that conversation
 
         self._step("A bad lesson: one hurried day became a rule. Find it, and undo only that.")
         if _BAD_RULE not in self.library.show("code-review").text:
@@ -78,12 +86,27 @@ class Tour:
 
     def _learn(self) -> None:
         reflect = ("skillforge", "reflect", "transcripts/release-day.jsonl")
+        self._step("In a conversation, the user corrected the agent:")
+        say(_CORRECTION)
         if self.has_model:
-            self._step("Learn from a conversation, with your model.")
-            if self._run(*reflect, may_fail=True):
-                return
-        self._step("Learn from a conversation, with a SAVED plan in place of a model's answer.")
-        self._run(*reflect, "--plan", "plans/release-day.json")
+            self._step("Learn from it, with your model.")
+        if not (self.has_model and self._run(*reflect, may_fail=True)):
+            self._step("Learn from it. The model is SCRIPTED: this shows the steps, and proves no gain.")
+            command = shlex.join([sys.executable, "-I", str(self.folder / _SCRIPT)])
+            self._set_model({"model.command": command, "model.name": "scripted"})
+            self.has_model = False
+            self._run(*reflect)
+        tests = sorted((self.library.path() / layout.tests_path("release-notes")).glob("*.toml"))
+        if tests:
+            self._step("The lesson's commit holds its test, and the verdict of a trial with and without it.")
+            test = tests[0].relative_to(self.library.path())
+            commit = git(self.library.path(), "log", "-1", "--format=%h", "--", str(test)).strip()
+            self._run("git", "-C", "home/agents/default", "--no-pager", "show", "-U1", commit)
+
+    def _set_model(self, settings: Mapping[str, Value]) -> None:
+        for key in self.library.config_list():
+            if key.startswith("model."):
+                self.library.config_set(key, settings.get(key))
 
     def _publish(self, version: str) -> None:
         upstream = self.folder / "office-skills"

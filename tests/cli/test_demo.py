@@ -8,7 +8,9 @@ def test_the_demo_learns_updates_reverts_and_tidies_in_a_library_of_its_own(forg
     ran = forge.process("demo", env={"TMPDIR": str(tmp_path)}, text=True)
 
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "SAVED plan" in ran.stdout
+    assert "The model is SCRIPTED" in ran.stdout
+    assert "Trial: helps" in ran.stdout and '+prompt = "Write release notes for 3.0' in ran.stdout
+    assert "1 passed" in ran.stdout
     assert not forge.home.exists()
     toured = Forge(Path(re.search(r"^export SKILLFORGE_HOME=(.+)$", ran.stdout, re.MULTILINE)[1]))
     notes, review = toured.text("release-notes"), toured.text("code-review")
