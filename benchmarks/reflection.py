@@ -22,18 +22,15 @@ file after a change to skillforge. Each row lists its calls, with their stages a
 import argparse
 import random
 import sys
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from evaluation import lessons, teaching
 from evaluation.cases import BUILT_IN, read_cases
 from evaluation.conversations import read_conversation, read_labels
+from evaluation.options import ROUTES, exit_status, own_model, with_changes
 from evaluation.recording import Settings, is_preset
 from evaluation.results import InputError, Results
-
-from skillforge import Library, SkillforgeError
-
-_ROUTES = {"model.base_url", "model.command"}
 
 
 def parse(words: list[str] | None) -> argparse.Namespace:
@@ -71,25 +68,11 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def with_changes(settings: Settings, pairs: list[str]) -> Settings:
-    """Apply KEY=VALUE pairs. Another endpoint or command inherits nothing, least of all the old one's key."""
-    if bare := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"A setting is written KEY=VALUE, not {bare[0]}.")
-    changes = dict(pair.split("=", 1) for pair in pairs)
-    with TemporaryDirectory() as folder:
-        library = Library(folder, "default")
-        defaults = library.config_list()
-        for key, value in (changes if _ROUTES & changes.keys() else settings | changes).items():
-            library.config_set(key, value)
-        return {key: value for key, value in library.config_list().items() if value != defaults[key]}
-
-
 def choose_models(arguments: argparse.Namespace) -> tuple[Settings, Settings]:
     """Return the settings of the libraries under test, and of the judge."""
-    own = {} if arguments.no_model else Library().config_list()
-    settings = with_changes({key: own[key] for key in own if key.startswith("model.")}, arguments.set)
+    settings = with_changes({} if arguments.no_model else own_model(), arguments.set)
     judging = with_changes(settings, arguments.judge)
-    has_model = bool(_ROUTES & settings.keys())
+    has_model = bool(ROUTES & settings.keys())
     if arguments.no_model and (has_model or arguments.teaching):
         raise InputError("--no-model goes with neither --teaching nor a model in --set.")
     if not (has_model or arguments.no_model):
@@ -122,13 +105,7 @@ def evaluate(arguments: argparse.Namespace) -> bool:
 
 
 def main(words: list[str] | None = None) -> int:
-    try:
-        return 0 if evaluate(parse(words)) else 3
-    except (InputError, OSError) as error:
-        print(error, file=sys.stderr)
-    except SkillforgeError as error:
-        print(error.message, error.hint or "", file=sys.stderr)
-    return 1
+    return exit_status(partial(evaluate, parse(words)))
 
 
 if __name__ == "__main__":

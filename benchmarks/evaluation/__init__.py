@@ -1,1 +1,1 @@
-"""The parts of reflection.py. They use skillforge through its public API alone."""
+"""The parts of reflection.py, learning.py and gate.py. They use skillforge through its API alone."""

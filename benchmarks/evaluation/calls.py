@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 # A stage is known by a key of the answer that it asks for.
-_STAGES = {"picks": "listener", "facts": "scout", "verdict": "verifier"}
+_STAGES = {"picks": "listener", "facts": "scout", "verdict": "verifier", "marks": "judge"}
 _SCHEMA_FOLLOWS = "Its schema: "
 
 
@@ -31,7 +31,7 @@ class Call:
         try:
             schema, _ = json.JSONDecoder().raw_decode(self.prompt.partition(_SCHEMA_FOLLOWS)[2])
         except ValueError:
-            return "unknown"
+            return "trial"  # the only call that asks for plain text
         keys = list(schema.get("properties", ()))
         return next((_STAGES[key] for key in keys if key in _STAGES), "/".join(keys))
 

@@ -6,8 +6,9 @@ import shlex
 import shutil
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from . import calls
 from .calls import Call, CallLog
 
 Settings = dict[str, Any]
+Forward = Callable[[bytes], tuple[int, bytes]]  # from a request to the status and body of its reply
 
 _OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096
 
@@ -35,11 +37,15 @@ def post(settings: Settings, body: bytes) -> tuple[int, bytes]:
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key or 'none'}"}
     is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
     try:
-        with DefaultHttpxClient(follow_redirects=False, trust_env=not is_local) as client:
-            reply = client.post(url, content=body, headers=headers, timeout=timeout(settings))
+        reply = _client(is_local).post(url, content=body, headers=headers, timeout=timeout(settings))
     except Exception as error:  # the HTTP library's classes are not among openai's public names
-        return 502, _error(f"The endpoint was not reached: {error}")
+        return 502, error_body(f"The endpoint was not reached: {error}")
     return reply.status_code, reply.content
+
+
+@cache
+def _client(is_local: bool) -> DefaultHttpxClient:
+    return DefaultHttpxClient(follow_redirects=False, trust_env=not is_local)
 
 
 def timeout(settings: Settings) -> float:
@@ -61,14 +67,16 @@ def read_reply(call: Call, status: int, body: bytes) -> str:
 
 
 @contextmanager
-def recorded(settings: Settings, log: CallLog, scratch_home: Path) -> Iterator[Settings]:
-    """Give settings that reach the same models, and record each call in the log."""
+def recorded(
+    settings: Settings, log: CallLog, scratch_home: Path, forward: Forward | None = None
+) -> Iterator[Settings]:
+    """Give settings that reach the same models, and record each call in the log, or leave it to `forward`."""
     if command := settings.get("model.command"):
         has_second_command = settings.get("model.verifier") and not is_preset(command)
         keys = ["model.command", "model.verifier"] if has_second_command else ["model.command"]
         yield settings | {key: _wrapped(settings[key], log, log.folder / key, scratch_home) for key in keys}
     elif base_url := settings.get("model.base_url"):
-        with _proxy(settings, log) as address:
+        with proxy(forward or partial(_forward, settings, log)) as address:
             changed: Settings = {"model.base_url": address}
             # The library knows Ollama by its port, which the proxy hides.
             if urlsplit(base_url).port == _OLLAMA_PORT and not int(settings.get("model.context_tokens", 0)):
@@ -94,10 +102,10 @@ def _wrapped(command: str, log: CallLog, folder: Path, scratch_home: Path) -> st
 
 
 @contextmanager
-def _proxy(settings: Settings, log: CallLog) -> Iterator[str]:
+def proxy(forward: Forward) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            status, body = _forward(settings, log, self.rfile.read(int(self.headers["Content-Length"])))
+            status, body = forward(self.rfile.read(int(self.headers["Content-Length"])))
             with suppress(ConnectionError):  # the library stopped waiting
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
@@ -119,7 +127,7 @@ def _proxy(settings: Settings, log: CallLog) -> Iterator[str]:
 def _forward(settings: Settings, log: CallLog, request: bytes) -> tuple[int, bytes]:
     call = Call("\n\n".join(message["content"] for message in json.loads(request)["messages"]))
     if log.is_pointless(call):
-        return 503, _error("An earlier stage failed.")
+        return 503, error_body("An earlier stage failed.")
     file = log.begin(call)
     status, body = post(settings, request)
     read_reply(call, status, body)
@@ -127,5 +135,5 @@ def _forward(settings: Settings, log: CallLog, request: bytes) -> tuple[int, byt
     return status, body
 
 
-def _error(message: str) -> bytes:
+def error_body(message: str) -> bytes:
     return json.dumps({"error": {"message": message}}).encode()
