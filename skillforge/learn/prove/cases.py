@@ -14,6 +14,7 @@ from skillforge.core.files import File
 from skillforge.core.paths import name_from
 from skillforge.core.text import one_line
 from skillforge.library import layout
+from skillforge.library.history.revert import undone
 from skillforge.library.revision import Revision
 
 Words = Annotated[str, StringConstraints(pattern=r"\S")]
@@ -31,6 +32,7 @@ class _Written(BaseModel):
     lacks: list[Words] = []
     lesson: str = ""
     project: str = ""
+    commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Case:
     lesson: str = ""  # the words that it tests, if it is of one lesson
     project: str = ""  # in which it is run, so that that project's rules and memory hold
     files: Mapping[str, File] = field(default_factory=dict, hash=False)  # that the prompt refers to
+    commit: str = ""  # its lesson's, if the test came in a later one
     source: str = ""  # its file, if that is the skill's own `evals/evals.json`
 
     @property
@@ -92,7 +95,9 @@ def read_cases(revision: Revision, skill: str) -> tuple[list[Case], list[Malform
             cases.append(_parse(skill, name[: -len(".toml")], file))
         except ValueError as error:
             malformed.append(Malformed.of(f"{folder}/{name}", error))
-    return cases, malformed
+    # Reverting such a lesson cannot take its test along, so the test rests until the lesson is back.
+    reverted = undone(revision) if any(case.commit for case in cases) else ()
+    return [case for case in cases if case.commit not in reverted], malformed
 
 
 def _parse(skill: str, name: str, file: File) -> Case:
@@ -101,4 +106,14 @@ def _parse(skill: str, name: str, file: File) -> Case:
     if not any(checks):
         raise ValueError("it has no expect, contains or lacks, so it could not fail")
     expect, contains, lacks = checks
-    return Case(skill, name, written.prompt, expect, contains, lacks, written.lesson, written.project)
+    return Case(
+        skill,
+        name,
+        written.prompt,
+        expect,
+        contains,
+        lacks,
+        written.lesson,
+        written.project,
+        commit=written.commit,
+    )

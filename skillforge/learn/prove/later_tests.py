@@ -1,7 +1,7 @@
 """Tests for lessons that the scout did not draft: a person's rules, an agent's, and those from before."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -118,6 +118,7 @@ def _draft_each(
         try:
             if spent or not (case := draft_test(model, revision, skill, text, project)):
                 raise SkillforgeError(spent or f"{model.name} drafted no usable test.")
+            case = replace(case, commit=commit.id)
             message = Message(
                 f"Test {skill or 'memory'}: {text}",
                 "test",

@@ -122,7 +122,7 @@ def test_teach_drafts_a_test_and_older_lessons_get_one_once(stocked, model, log)
 
 def test_a_cycle_gives_a_test_to_what_the_agent_recorded(stocked, model):
     library = Library()
-    library.record_lesson("notes", RULE, reason="The user said so.")
+    recorded = library.record_lesson("notes", RULE, reason="The user said so.")
     library.teach("review", BRIEF)
     model.always = TEST
     assert not model.tried
@@ -130,3 +130,6 @@ def test_a_cycle_gives_a_test_to_what_the_agent_recorded(stocked, model):
     library.run()
 
     assert kept_tests(stocked) and not kept_tests(stocked, "review")
+    assert library.test().passed == 1
+    library.revert(recorded.commit)
+    assert "no test" in stocked("test", status=1).err.lower()

@@ -63,9 +63,6 @@ def test_the_passage_that_defeats_a_lesson_is_named_until_the_lesson_is_taught_a
     trials = len(model.tried)
     upstream.rename("notes", "minutes")
     stocked("update")
-    if (stocked.worktree / "tests/notes").exists():
-        stocked.git("mv", "tests/notes", "tests/minutes")
-        stocked.machine_commit()
     assert len(model.tried) == trials and "/thanks" in defeated(stocked)[0]["text"]
 
     stocked(*shlex.split(defeated(stocked)[0]["hint"].split("`")[3])[1:])
