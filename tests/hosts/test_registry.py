@@ -16,6 +16,7 @@ EXCEPTIONS = {
     "transcripts/failures.py": "it quotes a refusal that may be copied into a log of any format",
     "core/settings.py": "help text, and the default of workspace.files",
     "cli/init.py": "help text",
+    "cli/test.py": "help text",
     "model/client.py": "help text",
 }
 

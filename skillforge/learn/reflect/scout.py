@@ -16,6 +16,7 @@ from skillforge.skill.edit import headings
 
 _SKILLS_SHOWN = 3
 _HEADINGS_TOKENS = 60
+_ROOM_FOR_TESTS = 1500  # tokens; in less, the turns come first, and `test --draft` can add the tests
 _REFUSALS_SHARE = 10  # one part in so many of the room is kept for telling the scout what was refused
 _AGAIN = (
     "\n# Refused\nCode refused these items of your answer for their form. Answer with only these, mended, "
@@ -28,7 +29,8 @@ class Scout:
         self.model = model
         self.skills: Sequence[Listed] = ()
         self._system, self._question = prompt("reflect/scout"), ""
-        self._system += f'\n\nGive each item one lesson, and a "test" of it. {prompt("prove/test")}'
+        if model.room(self._system, Answer) > _ROOM_FOR_TESTS:
+            self._system += f'\n\nGive each item one lesson, and a "test" of it. {prompt("prove/test")}'
         room = model.room_today(self._system, Answer) - _HEADINGS_TOKENS
         self._refusals_budget = room // _REFUSALS_SHARE
         self._catalogue_budget: int = min(config.reflect.catalogue_tokens, room // 3)

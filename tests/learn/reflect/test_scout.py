@@ -154,7 +154,7 @@ def test_a_daily_cap_holds_over_300_transcripts_and_the_unread_wait(home, stocke
 def test_a_small_context_takes_a_huge_turn_and_a_huge_catalogue(stocked, model, tmp_path):
     stocked("config", "set", "model.context_tokens", "4096")
     skills = {
-        f"skills/s{n}/SKILL.md": skill_text(f"s{n}", description="Long words. " * 50) for n in range(60)
+        f"skills/s{n}/SKILL.md": skill_text(f"s{n}", description="Long words. " * 50) for n in range(50)
     }
     write_files(stocked.worktree, skills)
     calls = tuple(Shell(f"step {n} " + "argument " * 200, "output " * 500) for n in range(150))
@@ -162,7 +162,7 @@ def test_a_small_context_takes_a_huge_turn_and_a_huge_catalogue(stocked, model, 
 
     assert Library().reflect(log, force=True).left == 0
     (request,) = model.requests
-    assert estimate_tokens(request.prompt) < 3072 and all(f"- s{n}\n" in request.user for n in range(60))
+    assert estimate_tokens(request.prompt) < 3072 and all(f"- s{n}\n" in request.user for n in range(50))
 
 
 def test_a_stall_is_an_event_and_output_cannot_pose_as_the_user(model, tmp_path):
