@@ -559,15 +559,31 @@ class Library:
         adopt: bool = False,
         copy: bool = False,
         past: bool = False,
+        skills: Sequence[str] = (),
+        bundles: Sequence[str] = (),
+        exclusive: bool = False,
+        all_skills: bool = False,
         dry_run: bool = False,
     ) -> Wiring:
         """Link each enabled skill into the host's folder, install the hooks and watch its transcripts.
 
         `adopt` imports the skills that are in that folder already, and replaces them with links. `copy`
         makes copies in place of links. `past` also learns from conversations begun before now.
+        `skills` and `bundles` choose the only ones to link, until another choice or `all_skills`.
+        `exclusive` keeps those out of other projects.
         """
         return wiring.connect(
-            self._context, host, project, adopt=adopt, copy=copy, past=past, dry_run=dry_run
+            self._context,
+            host,
+            project,
+            adopt=adopt,
+            copy=copy,
+            past=past,
+            skills=skills,
+            bundles=bundles,
+            exclusive=exclusive,
+            all_skills=all_skills,
+            dry_run=dry_run,
         )
 
     def disconnect(

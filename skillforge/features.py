@@ -18,7 +18,7 @@ from skillforge.library.context import Context, Triggers
 from skillforge.store.store import agent_named
 
 if TYPE_CHECKING:
-    from skillforge.connect import activity, checkup, links, problems
+    from skillforge.connect import activity, checkup, links, overlaps, problems
     from skillforge.hosts import connections
     from skillforge.learn import checkup as model_checkup
     from skillforge.learn import remembering, resolver, unkept
@@ -38,6 +38,7 @@ else:
     workspace = LazyModule("skillforge.library.workspace")
     activity = LazyModule("skillforge.connect.activity")
     checkup = LazyModule("skillforge.connect.checkup")
+    overlaps = LazyModule("skillforge.connect.overlaps")
     problems = LazyModule("skillforge.connect.problems")
     model_checkup = LazyModule("skillforge.learn.checkup")
     doctor = LazyModule("skillforge.library.doctor")
@@ -69,13 +70,11 @@ def _update_links(context: Context) -> None:
             links.follow(context.home, context.agent, context.store.wait, tell=context.remark)
 
 
-def _has_copies(context: Context) -> bool:
-    return _is_connected(context) and any(
-        one.copies or one.aside for one in connections.read_record(context.home).served.values()
-    )
+def _records_names(context: Context) -> bool:
+    return _is_connected(context) and connections.read_record(context.home).has_names
 
 
-def _rename_copies(context: Context, renames: Mapping[str, str]) -> None:
+def _rename_recorded(context: Context, renames: Mapping[str, str]) -> None:
     links.rename(context.home, context.agent, dict(renames))
 
 
@@ -94,13 +93,14 @@ TRIGGERS = Triggers(
         lambda context: usage.follow_merge(context),
         lambda context: workspace.write_back_or_warn(context),
     ],
-    wants_renames=[_has_copies],
-    on_rename=[_rename_copies],
+    wants_renames=[_records_names],
+    on_rename=[_rename_recorded],
 )
 
 # The lines of `status`, in the order shown.
 STATUS: list[status.Question] = [
     lambda context, revision, draft: problems.status_notes(context),
+    lambda context, revision, draft: overlaps.status_notes(context) if _is_connected(context) else [],
     lambda context, revision, draft: exchange.status_notes(context, revision),
     lambda context, revision, draft: remembering.status_notes(context, revision),
     lambda context, revision, draft: stats.status_notes(context, revision),

@@ -25,6 +25,10 @@ _yes_option = click.option(
 @click.command()
 @_host_argument
 @click.option("--project", metavar="DIR", type=click.Path(), help="Serve and observe only this folder.")
+@click.option("--skill", "skills", metavar="NAME", multiple=True, help="Serve only this skill. Repeatable.")
+@click.option("--bundle", "bundles", metavar="NAME", multiple=True, help="Or this bundle's. Repeatable.")
+@click.option("--exclusive", is_flag=True, help="Keep the chosen skills out of other projects.")
+@click.option("--all", "all_skills", is_flag=True, help="Drop an earlier choice, and serve every skill.")
 @click.option("--adopt", is_flag=True, help="Import the skills already there, and replace them with links.")
 @click.option("--copy", is_flag=True, help="Make copies in place of links; edits to them are brought back.")
 @click.option("--past", is_flag=True, help="Also learn from conversations begun before now.")
@@ -34,6 +38,10 @@ _yes_option = click.option(
 def connect(
     host: str,
     project: str | None,
+    skills: tuple[str, ...],
+    bundles: tuple[str, ...],
+    exclusive: bool,
+    all_skills: bool,
     adopt: bool,
     copy: bool,
     past: bool,
@@ -47,6 +55,7 @@ def connect(
     which have no hooks. Your other settings stay as they are, and `disconnect` undoes it.
     """
     action = partial(library().connect, host, project, adopt=adopt, copy=copy, past=past)
+    action = partial(action, skills=skills, bundles=bundles, exclusive=exclusive, all_skills=all_skills)
     _carry_out(lambda dry: action(dry_run=dry), "connected", yes, dry_run, as_json)
 
 

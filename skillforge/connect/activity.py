@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from skillforge.connect import live
-from skillforge.connect.links import enabled_skills, follow
+from skillforge.connect.links import follow, offered_in
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.hosts.connections import read_record
-from skillforge.learn.project import find_project
 from skillforge.library import layout
 from skillforge.store.claims import claim
 from skillforge.store.worktree import Worktree
@@ -79,8 +78,8 @@ def _used(home: Home, agent: str, entry: Entry) -> list[str]:
     ]
 
 
-def offer(home: Home, agent: str, conversation: str, now: float, cwd: str = ".") -> None:
+def offer(home: Home, host: str, agent: str, conversation: str, now: float, cwd: str = ".") -> None:
     """Note in the spool which skills a new conversation is offered."""
-    offered = enabled_skills(home.worktree(agent), find_project(cwd))
+    offered = offered_in(home, host, agent, cwd)
     entry = {"conversation": conversation, "offered": offered, "end": now}
     live.write(f"{live.Live(home.root).spool(agent)}/{now}-{os.getpid()}", entry)

@@ -61,6 +61,10 @@ def _check_would_be_linked(skill: Installed, links: Links) -> None:
             f"{skill.name} is the name of a skill that belongs to the project {owner}.",
             f"Rename the folder, and delete any {PROJECT_FILE} in it.",
         )
+    if skill.name in links.kept_out():
+        raise SkillforgeError(
+            f"{skill.name} is the name of a skill that a project keeps to itself.", "Rename the folder."
+        )
 
 
 def _has(name: str, transaction: Transaction) -> bool:

@@ -12,6 +12,7 @@ from skillforge.connect.faults import fault_log
 from skillforge.connect.hook_settings import definitions, hook_command
 from skillforge.connect.links import Links
 from skillforge.connect.live import Live
+from skillforge.connect.overlaps import overlaps
 from skillforge.connect.problems import Problem, home_has_moved, link_problems, shadows
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
@@ -57,6 +58,7 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
         yield Finding(host.name, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
     problems += _hook_problems(record, connection) if connection.hooks else []
     yield from (_finding(host.name, problem) for problem in problems)
+    yield from (Finding(host.name, "advice", note.text, note.hint) for note in overlaps(record, connection))
     if links.folder.is_dir() and wiring.lacks_remember_skill(links, record.home):
         text = f'The skill for "remember this" is missing from {links.folder}, or out of date.'
         yield Finding(host.name, "advice", text, Repairable.fix)

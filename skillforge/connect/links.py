@@ -15,8 +15,10 @@ from skillforge.core.home import Home
 from skillforge.core.paths import is_name
 from skillforge.hosts import remember_skill
 from skillforge.hosts.connections import Connection, Record, Served, changing, read_record
+from skillforge.hosts.routing import is_within
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.scope import WorktreeFiles, skill_reaches
+from skillforge.learn.subsets import kept_from, members
 from skillforge.library import layout
 from skillforge.library.layout import skill_path
 from skillforge.skill.layout import main_file
@@ -35,6 +37,13 @@ def enabled_skills(worktree: Path, project: Project | None = None) -> list[str]:
         and main_file(files := _listing(f"{skills}/{name}"))
         and (layout.PROJECT_FILE not in files or skill_reaches(WorktreeFiles(worktree), name, project))
     ]
+
+
+def skills_at(folder: Path, left_out: Collection[str] = ()) -> list[Path]:
+    """The skills in a host's folder, apart from the one that we ship."""
+    places = [folder / name for name in sorted(set(_listing(folder)) - set(left_out))]
+    places = [place for place in places if not remember_skill.is_shipped(place)]
+    return [place for place in places if not place.name.startswith(".") and main_file(_listing(place))]
 
 
 class Drift(NamedTuple):
@@ -68,16 +77,24 @@ class Links:
         return find_project(self._connection.project)
 
     def wanted(self) -> list[str]:
-        return enabled_skills(self.worktree, self.project)
+        project = self.project
+        enabled = enabled_skills(self.worktree, project)
+        if not (subset := self._record.subsets.get(self._connection.skills)):
+            kept = self.kept_out()
+            return [name for name in enabled if name not in kept]
+        chosen, files = members(subset, self.worktree), WorktreeFiles(self.worktree)
+        return [name for name in enabled if name in chosen or layout.project_of(files, name)]
+
+    def kept_out(self) -> set[str]:
+        """The skills that other projects keep to themselves."""
+        return kept_from(self._record, self._connection.agent, self.project)
 
     def ours(self) -> list[str]:
         return [name for name in _listing(self.folder) if self._is_link(name) or self._is_copy(name)]
 
     def others(self) -> list[Path]:
         """The skills in the folder that do not come from the library."""
-        places = [self.folder / name for name in sorted(set(_listing(self.folder)) - set(self.ours()))]
-        places = [place for place in places if not remember_skill.is_shipped(place)]
-        return [place for place in places if not place.name.startswith(".") and main_file(_listing(place))]
+        return skills_at(self.folder, self.ours())
 
     def drift(self) -> Drift:
         if not self.worktree.is_dir():
@@ -125,7 +142,9 @@ class Links:
         self._hide()
 
     def rename(self, renames: dict[str, str]) -> None:
-        """Give copies their skills' new names, so that each keeps what only it holds."""
+        """Give chosen skills their new names, and copies too, so that each keeps what only it holds."""
+        if subset := self._record.subsets.get(self._connection.skills):
+            subset.skills = sorted({renames.get(name, name) for name in subset.skills})
         for name in set(renames.values()) - renames.keys():
             if self._is_copy(name):
                 self._remove(name)
@@ -222,6 +241,17 @@ def linked_in(record: Record, host: str, agent: str, cwd: str) -> list[str]:
     """List the skills that a host started in `cwd` finds in its project's folder."""
     connection = record.find(host, os.path.realpath(cwd))
     return Links(record, connection).ours() if connection and connection.agent == agent else []
+
+
+def offered_in(home: Home, host: str, agent: str, cwd: str) -> list[str]:
+    """List the skills that a host started in `cwd` is given, by links or by the hook."""
+    record, worktree, place = read_record(home), home.worktree(agent), os.path.realpath(cwd)
+    enabled = enabled_skills(worktree, find_project(cwd))
+    here = [one for one in record.of(agent) if one.host == host and is_within(place, one.project or os.sep)]
+    if not (record.subsets and here):
+        return enabled
+    linked = {name for one in here for name in Links(record, one).wanted()}
+    return [name for name in enabled if name in linked or layout.project_of(WorktreeFiles(worktree), name)]
 
 
 def follow(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.connect.links import Links
+from skillforge.connect.project import tracked_names
 from skillforge.core.home import Home
 from skillforge.core.text import count
 from skillforge.hosts.connections import Connection, Record, read_record
@@ -34,14 +35,27 @@ def status_notes(context: Context) -> list[Note]:
         return []
     problems = [problem for one in record.folders(context.agent) for problem in link_problems(record, one)]
     problems = problems if record.is_at(context.home) else [home_has_moved(record)]
-    return [Note("connected", ", ".join(one.label for one in connections)), *map(Problem.as_note, problems)]
+    return [
+        Note("connected", ", ".join(one.label for one in connections)),
+        *(note for one in record.folders(context.agent) for note in _subset_notes(record, one)),
+        *map(Problem.as_note, problems),
+    ]
 
 
-def command_for(connection: Connection, verb: str) -> str:
+def _subset_notes(record: Record, connection: Connection) -> Iterator[Note]:
+    if subset := record.subsets.get(connection.skills):
+        links = Links(record, connection)
+        yield Note("subset", f"{connection.label} gets only {subset}")
+        if gone := [name for name in subset.skills if not links.live(name).is_dir()]:
+            text = f"{connection.label} chose {', '.join(gone)}, which the library no longer has."
+            yield Note("subset", text, command_for(connection, "connect", "--skill", "NAME"))
+
+
+def command_for(connection: Connection, verb: str, *options: str) -> str:
     """Return the command that connects or disconnects this connection."""
     agent = ["--agent", connection.agent] * (connection.agent != "default")
     project = ["--project", connection.project] * bool(connection.project)
-    return shlex.join(["skillforge", *agent, verb, connection.host, *project])
+    return shlex.join(["skillforge", *agent, verb, connection.host, *project, *options])
 
 
 def home_has_moved(record: Record) -> Problem:
@@ -57,11 +71,11 @@ def link_problems(record: Record, connection: Connection) -> Iterator[Problem]:
         return
     links = Links(record, connection)
     drift = links.drift()
-    if drift.foreign:
-        are_skills = {place.name for place in links.others()}.issuperset(drift.foreign)
+    if foreign := uncommitted(connection, drift.foreign):
+        are_skills = {place.name for place in links.others()}.issuperset(foreign)
         yield Problem(
             f"In {links.folder}, something else made or replaced what should be our link, "
-            f"so {connection.host} does not get the library's {', '.join(drift.foreign)}.",
+            f"so {connection.host} does not get the library's {', '.join(foreign)}.",
             f"{command_for(connection, 'connect')} --adopt"
             if are_skills
             else "Move away what is not a skill.",
@@ -75,6 +89,14 @@ def link_problems(record: Record, connection: Connection) -> Iterator[Problem]:
             f"The copy {path} and the library's file were both edited.",
             f"Edit the one in {links.worktree}, and copy it over the other.",
         )
+
+
+def uncommitted(connection: Connection, names: list[str]) -> list[str]:
+    """Leave out the skills that the project has committed. They are the team's, and take no link's place."""
+    if not (connection.project and names):
+        return names
+    tracked = tracked_names(Path(connection.project), Path(connection.skills))
+    return [name for name in names if name not in tracked]
 
 
 def shadows(record: Record, connection: Connection) -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""Keep our links out of a project's `git status`, through the exclude file that git never commits."""
+"""Ask git about a connected project, and keep our links out of its `git status`."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from skillforge.store.git import git
 
 
 def hide(project: Path, folder: Path, names: list[str]) -> None:
-    """List exactly these entries of `folder`. Anything else there is the user's, and stays in sight."""
+    """List exactly these entries of `folder` in the exclude file. Anything else there stays in sight."""
     if not (top := _checkout(project)) or not folder.is_relative_to(top):
         return
     path = top / git(top, "rev-parse", "--git-path", "info/exclude").rstrip("\n")
@@ -30,6 +30,16 @@ def tracked_names(project: Path, folder: Path) -> set[str]:
         return set()
     paths = filter(None, git(top, "ls-files", "-z", "--", str(folder)).split("\0"))
     return {part for path in paths for part in (top / path).relative_to(folder).parts[:1]}
+
+
+def other_worktrees(project: Path) -> list[str]:
+    """The same folder in each of the repository's other worktrees."""
+    if not (top := _checkout(project)):
+        return []
+    lines = git(top, "worktree", "list", "--porcelain").split("\n")
+    roots = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+    folders = [(root / project.relative_to(top)).resolve() for root in roots if (root / ".git").exists()]
+    return [str(folder) for folder in folders if folder != project and folder.is_dir()]
 
 
 def _checkout(project: Path) -> Path | None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,14 +10,15 @@ from pathlib import Path
 from skillforge.connect.activity import gather
 from skillforge.connect.adopt import import_installed, take_over
 from skillforge.connect.hook_settings import HookSettings, find_program, hook_command
-from skillforge.connect.links import Links
+from skillforge.connect.links import Drift, Links, folders_to_update, follow
 from skillforge.connect.live import Live
-from skillforge.connect.problems import command_for, link_problems, shadows
-from skillforge.core.errors import SkillforgeError
+from skillforge.connect.overlaps import overlaps
+from skillforge.connect.problems import command_for, link_problems, shadows, uncommitted
+from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.home import Home
 from skillforge.core.text import count
 from skillforge.hosts import Host, remember_skill
-from skillforge.hosts.connections import Connection, Record, changing, read_record
+from skillforge.hosts.connections import Connection, Record, Subset, changing, read_record
 from skillforge.hosts.registry import host_named, locate
 from skillforge.hosts.routing import is_within
 from skillforge.library.agents import known_agent
@@ -45,6 +47,10 @@ def connect(
     adopt: bool = False,
     copy: bool = False,
     past: bool = False,
+    skills: Sequence[str] = (),
+    bundles: Sequence[str] = (),
+    exclusive: bool = False,
+    all_skills: bool = False,
     dry_run: bool = False,
 ) -> Wiring:
     """Link each enabled skill into the host's folder, install the hooks and watch its transcripts."""
@@ -54,19 +60,31 @@ def connect(
     connection = _planned(record, host, context.agent, folder, 0 if past else context.clock())
     links, result = Links(record, connection), Wiring(name, context.agent, folder or None)
     home = record.home if record.is_at(context.home) else str(context.home.root)
+    known = record.subsets.get(connection.skills)
+    asked = Subset([*skills], [*bundles], exclusive)
+    subset = _checked(context, asked, all_skills, folder, links.others() if adopt else [])
+    subset = subset or (None if all_skills else known)
     if connection.hooks and hooked(record, connection, home).is_changed:
         result.changes.append(f"add skillforge's hooks to {connection.hooks}")
     if connection != record.find(name, folder):
         age = "old and new" if past else "new"
         result.changes.extend(f"read {age} conversations in {path}" for path in connection.transcripts)
-    missing = links.drift().missing
+    if subset != known:
+        chosen = f"only {subset}" if subset else "every skill"
+        result.changes.append(f"serve {chosen} in {links.folder}")
+    _attach(record, connection, subset)  # to the record that was read, which is not saved
+    drifts = {one.folder: one.drift() for one in folders_to_update(record, context.agent)}
+    missing = drifts[links.folder].missing if links.folder in drifts else []
     tip = context.write(lambda transaction: transaction.head, dry_run)
     adopted, refusals = import_installed(context, links, folder, dry_run) if adopt else ([], [])
     result.changes.extend(f"import {one.place}, and move it to {context.home.backups}" for one in adopted)
     result.notes.extend(refusals)
+    # An adopted skill was there, and must stay.
+    subset = subset and replace(subset, skills=sorted({*subset.skills, *(one.name for one in adopted)}))
     if linking := {*missing, *links.drift().missing, *(skill.name for skill in adopted)}:
         verb = "copy" if copy or links.served.copying else "link"
         result.changes.append(f"{verb} {count(len(linking), 'skill')} into {links.folder}")
+    result.changes.extend(_other_changes(drifts, links.folder))
     if lacks_remember_skill(links, home):
         result.changes.append(f"put the skill {remember_skill.NAME} in {links.folder}")
     if not dry_run:
@@ -74,11 +92,15 @@ def connect(
         with changing(context.home) as record:
             move_here(record, context.home)
             connection = _planned(record, host, context.agent, folder, connection.since)
-            links = _attach(record, connection, copy)
+            links = _attach(record, connection, subset)
+            if copy or (connection.project and not host.follows_project_links):
+                links.served.copying = True
+                links.unlink()
             context.store.changes[name] = f"{connection.label} was connected in part"
             for skill in adopted:
                 result.notes.extend(Note("adopted", text) for text in take_over(links, skill))
             mend(record, [connection])
+        follow(context.home, context.agent, context.store.wait, tell=context.remark)
         if past:
             with open_ledger(context.home, context.agent) as ledger:
                 ledger.reread_filtered_logs()
@@ -107,6 +129,8 @@ def disconnect(
         connection = record.find(host, folder) or connection
         kept = _kept(context.for_agent(connection.agent), Links(record, connection), keep)
         changes = _detach(record, connection, kept, dry_run)
+    if not dry_run:  # the skills that it kept to itself return to the other folders
+        follow(context.home, connection.agent, context.store.wait)
     return Wiring(host, connection.agent, folder or None, changes)
 
 
@@ -125,14 +149,45 @@ def _project(folder: str | os.PathLike[str] | None) -> str:
     return "" if folder is None else os.path.realpath(os.path.expanduser(folder))
 
 
+def _other_changes(drifts: dict[Path, Drift], folder: Path) -> Iterator[str]:
+    """Say what a new choice takes away, and what it gives back to the other folders."""
+    for place, drift in drifts.items():
+        if drift.missing and place != folder:
+            yield f"add {', '.join(drift.missing)} to {place}"
+        if drift.surplus:
+            yield f"take {', '.join(drift.surplus)} out of {place}"
+
+
+def _checked(
+    context: Context, asked: Subset, all_skills: bool, project: str, adopting: list[Path]
+) -> Subset | None:
+    """Refuse a name that the library lacks, unless it is about to be adopted. None if none is given."""
+    has_names = bool(asked.skills or asked.bundles)
+    if has_names and all_skills:
+        raise SkillforgeError("--all cannot go with --skill or --bundle.")
+    if asked.exclusive and not (has_names and project):
+        raise SkillforgeError("--exclusive needs --project, and --skill or --bundle.")
+    if not has_names:
+        return None
+    revision, coming = context.revision(), {place.name for place in adopting}
+    skills = {name if name in coming else revision.existing(name) for name in asked.skills}
+    for name in set(asked.bundles) - revision.merged.bundles.keys():
+        raise unknown("bundle", name, list(revision.merged.bundles), "skillforge bundle list")
+    return Subset(sorted(skills), sorted(set(asked.bundles)), asked.exclusive)
+
+
 def _advice(record: Record, connection: Connection, adopting: bool) -> list[Note]:
     problems, notes = [*shadows(record, connection)], []
     if not adopting:
         problems += [one for one in link_problems(record, connection) if not one.is_mendable]
         links = Links(record, connection)
-        if (others := links.others()) and not links.drift().foreign:
+        others = uncommitted(connection, [place.name for place in links.others()])
+        if others and not links.drift().foreign:
             text = f"{connection.skills} has {count(len(others), 'skill')} outside the library."
             notes.append(Note("adopt", text, f"{command_for(connection, 'connect')} --adopt"))
+    # A connection for every folder may undo the choice that a project made earlier.
+    for one in [connection] if connection.project else record.of(connection.agent):
+        notes += overlaps(record, one) if one.host == connection.host else []
     if hooks := host_named(connection.host).hooks:
         notes += [Note("trust", *hooks.trust)] if hooks.trust else []
         notes += [Note(connection.host, *advice) for advice in hooks.advice(connection.hooks)]
@@ -212,15 +267,13 @@ def move_here(record: Record, home: Home) -> None:
     mend(record, record.connections)
 
 
-def _attach(record: Record, connection: Connection, copy: bool) -> Links:
+def _attach(record: Record, connection: Connection, subset: Subset | None) -> Links:
     """Record a connection. `mend` then makes it real."""
     known = record.find(connection.host, connection.project)
     record.connections = [*(one for one in record.connections if one is not known), connection]
-    links = Links(record, connection)
-    if copy or (connection.project and not host_named(connection.host).follows_project_links):
-        links.served.copying = True
-        links.unlink()
-    return links
+    record.subsets.pop(connection.skills, None)
+    record.subsets |= {connection.skills: subset} if subset else {}
+    return Links(record, connection)
 
 
 def mend(record: Record, connections: list[Connection]) -> None:
@@ -261,6 +314,7 @@ def _detach(record: Record, connection: Connection, kept: list[str], dry_run: bo
             links.take_down(kept if links.folder.is_dir() else ())
             changes += [f"move a copy that holds more than the library to {path}" for path in links.backups]
             del record.served[connection.skills]
+            record.subsets.pop(connection.skills, None)
         record.connections = others
         record.remove_unused()
     return changes
@@ -277,6 +331,7 @@ def _follow_user(record: Record) -> None:
         one.project, one.skills, one.hooks = map(moved, (one.project, one.skills, one.hooks))
         one.transcripts = list(map(moved, one.transcripts))
     record.served = {moved(path): served for path, served in record.served.items()}
+    record.subsets = {moved(path): subset for path, subset in record.subsets.items()}
     record.commands = {moved(path): command for path, command in record.commands.items()}
     record.keys = {moved(path): keys for path, keys in record.keys.items()}
     record.made = list(map(moved, record.made))

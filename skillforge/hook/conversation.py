@@ -37,7 +37,7 @@ def begin(root: str, host: str, agent: str, conversation: str, cwd: str) -> tupl
     Live(root).announce_from(agent, tip)
     with _carrying_on(root, host):
         is_changed = bool(folders_to_update(read_record(home), agent))
-        offer(home, agent, conversation, time.time(), cwd or ".")
+        offer(home, host, agent, conversation, time.time(), cwd or ".")
         gather(home, agent, wait=0)
     with _carrying_on(root, host):
         if _needs_gate(store, agent, tip):

@@ -67,6 +67,7 @@ class Host:
     variables: "Mapping[str, str]" = {}  # each with the folder that it stands for when it is not set
     skills: tuple[str, ...]  # where links may go, by preference
     project_skills: tuple[str, ...]  # the same, for a connection to one project
+    borrowed_skills: tuple[str, ...] = ()  # other hosts' folders that it loads too
     follows_project_links = True  # else a project gets copies
     # The folders whose skill is loaded in place of a link of the same name or, with `lists_rivals`, too.
     rivals: tuple[str, ...] = ()

@@ -16,6 +16,8 @@ from skillforge.hosts.routing import CONNECTIONS
 
 # Apart from the connections, which the hook parses for every tool call.
 _FOOTPRINT = "connections-made.json"
+# Apart from both, since an older program refuses a field that it does not know.
+_SUBSETS = "connections-subsets.json"
 
 
 @dataclass
@@ -44,6 +46,24 @@ class Served:
 
 
 @dataclass
+class Subset:
+    """The only skills that a folder gets, apart from its project's own."""
+
+    skills: list[str] = field(default_factory=list)
+    bundles: list[str] = field(default_factory=list)
+    exclusive: bool = False  # other projects get them only by choosing them too
+
+    def __str__(self) -> str:
+        names = ", ".join([*self.skills, *(f"the bundle {name}" for name in self.bundles)])
+        return names + " (kept out of other projects)" * self.exclusive
+
+    def options(self) -> list[str]:
+        """The options of `connect` that choose it."""
+        named = [("--skill", name) for name in self.skills] + [("--bundle", name) for name in self.bundles]
+        return [word for pair in named for word in pair] + ["--exclusive"] * self.exclusive
+
+
+@dataclass
 class Record:
     home: str  # where the library was when the links were made
     user: str  # and the user's home
@@ -52,6 +72,12 @@ class Record:
     commands: dict[str, str] = field(default_factory=dict)  # the hook's, by settings file
     keys: dict[str, list[str]] = field(default_factory=dict)  # those that we added to a settings file
     made: list[str] = field(default_factory=list)  # files and folders that did not exist before
+    subsets: dict[str, Subset] = field(default_factory=dict)  # by folder of links
+
+    @property
+    def has_names(self) -> bool:
+        """Whether it names skills, and so must follow their renames."""
+        return bool(self.subsets) or any(one.copies or one.aside for one in self.served.values())
 
     def of(self, agent: str) -> list[Connection]:
         return [connection for connection in self.connections if connection.agent == agent]
@@ -85,11 +111,14 @@ def read_record(home: Home) -> Record:
         found: dict[str, Any] = fields | _read(home.root / CONNECTIONS) | _read(home.root / _FOOTPRINT)
         found["connections"] = [Connection(**one) for one in found.get("connections", ())]
         found["served"] = {path: Served(**one) for path, one in found.get("served", {}).items()}
+        in_use = {one.skills for one in found["connections"]}
+        subsets = _read(home.root / _SUBSETS)
+        found["subsets"] = {path: Subset(**one) for path, one in subsets.items() if path in in_use}
         return well_formed(Record(**found))
     except (ValueError, TypeError, AttributeError) as error:
         raise SkillforgeError(
-            f"{CONNECTIONS} or {_FOOTPRINT} in {home.root} is damaged: {error}.",
-            "Delete both, and run `skillforge connect` again for each host.",
+            f"{CONNECTIONS}, {_FOOTPRINT} or {_SUBSETS} in {home.root} is damaged: {error}.",
+            "Delete them, and run `skillforge connect` again for each host.",
         ) from error
 
 
@@ -112,9 +141,10 @@ def changing(home: Home, wait: float = 60) -> Iterator[Record]:
 
 
 def _save(home: Home, fields: dict[str, Any]) -> None:
-    connections = fields.pop("connections")
-    for name, content in ((_FOOTPRINT, fields), (CONNECTIONS, {"connections": connections})):
-        if connections:
+    connections, subsets = fields.pop("connections"), fields.pop("subsets")
+    files = {_SUBSETS: subsets, _FOOTPRINT: fields, CONNECTIONS: {"connections": connections}}
+    for name, content in files.items():
+        if connections and content:
             write_atomically(home.root / name, json.dumps(content, indent=1).encode())
         else:
             (home.root / name).unlink(missing_ok=True)

@@ -7,8 +7,11 @@ from typing import Any
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count
+from skillforge.hosts.connections import read_record
 from skillforge.learn.memory import all_entries, entries
+from skillforge.learn.project import find_project
 from skillforge.learn.start_context import StartContext, build_context
+from skillforge.learn.subsets import kept_from
 from skillforge.library.catalogue import Skill, list_skills, skills_of
 from skillforge.library.context import Context, Note
 from skillforge.library.memos import ENTRY_FILES, RULES
@@ -64,6 +67,9 @@ def status_notes(context: Context, revision: Revision) -> list[Note]:
 def _build(
     context: Context, folder: str | os.PathLike[str], budget: int | None, listed: list[Skill]
 ) -> StartContext:
-    skills = {one.name: one.description for one in listed if not (one.disabled or one.project)}
+    kept = kept_from(read_record(context.home), context.agent, find_project(folder))
+    skills = {
+        one.name: one.description for one in listed if not (one.disabled or one.project or one.name in kept)
+    }
     limit = context.settings.context.characters if budget is None else budget
     return build_context(context.home.worktree(context.agent), folder, limit, skills)

@@ -98,14 +98,16 @@ def read_bundles(tree: Files) -> dict[str, Bundle]:
     return bundles
 
 
-def fork_names(tree: "Tree") -> list[str]:
+def fork_names(tree: Files) -> list[str]:
     return _names(tree, layout.FORKS)
 
 
 def read_fork(tree: "Tree", name: str) -> Fork | None:
+    return None if tree.file(fork_path(name)) is None else parse_fork(tree, name)
+
+
+def parse_fork(tree: Files, name: str) -> Fork:
     path = fork_path(name)
-    if tree.file(path) is None:
-        return None
     fork = _build(Fork, _parse(tree, path), path)
     for key in ("held_at", "left_at", "via"):
         if not re.fullmatch("([0-9a-f]{40})?", getattr(fork, key)):

@@ -13,6 +13,7 @@ class OpenCode(Host):
     variables = {"XDG_CONFIG_HOME": "~/.config", "XDG_DATA_HOME": "~/.local/share"}
     skills = ("~/.agents/skills", "$XDG_CONFIG_HOME/opencode/skills")
     project_skills = (".agents/skills", ".opencode/skills")
+    borrowed_skills = ("~/.claude/skills", ".claude/skills")
     rivals = ("$XDG_CONFIG_HOME/opencode/skills",)
     project_rivals = (".opencode/skills",)
     installed_skills = (".agents/skills/*", ".claude/skills/*", ".config/opencode/skills/*")
