@@ -30,6 +30,8 @@ class Vendored:
     formerly: list[str] = field(default_factory=list)  # its earlier names
     id: str = ""  # its first path, once that no longer tells it from other skills
     tree: str = ""  # its last version, once upstream has deleted it
+    likely: list[str] = field(default_factory=list)  # once deleted: the skills that it may live on in
+    updated: float = 0.0  # when it was updated apart from its bundle
 
     @property
     def identity(self) -> str:

@@ -104,6 +104,8 @@ def _fetch(home: Home, source: Source, ref: str, with_history: bool) -> tuple[Pa
             stale.unlink()
         git(mirror, "init", "-q", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
         whole = ["--unshallow"] if (mirror / "shallow").exists() else []
+        # A mirror that has the history keeps it, or it would be fetched again at the next rename.
+        with_history |= not whole and any(mirror.glob("refs/wanted/*"))
         fetch = [*FETCH, "--force"]
         target = f"refs/wanted/{hashlib.sha256(os.fsencode(ref)).hexdigest()[:16]}"
         try:

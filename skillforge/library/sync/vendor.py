@@ -89,6 +89,8 @@ class _Join:
             old, twin = counterpart(skill, self.base), counterpart(skill, follower)
             if twin:
                 yield self._shared(name, old, skill, twin, has_updated)
+            elif old and not has_updated and any(one.tree == skill.tree for one in other.gone.values()):
+                continue  # the other machine updated this skill alone, and found it deleted
             elif not old or old.upstream_name not in set(other.left_out) - set(was.left_out):
                 yield Pick.of(skill, name, bundle)
         for skill in skills_of(follower, name):
@@ -101,6 +103,7 @@ class _Join:
 
     def _shared(self, name: str, old: Original, skill: Original, twin: Original, has_updated: bool) -> Pick:
         is_newer = old and not has_updated and skill.entry == old.entry and twin.entry != old.entry
+        is_newer = is_newer or twin.about.updated > max(skill.about.updated, skill.record.updated)
         pick = Pick.of(twin if is_newer else skill, name, skill.record)
         aliases = [side.name if side.about.upstream_name else "" for side in (old, skill, twin)]
         names = dict.fromkeys([*twin.about.formerly, twin.name, *skill.about.formerly, skill.name])

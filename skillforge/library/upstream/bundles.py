@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.errors import BusyError, SkillforgeError, unknown
 from skillforge.core.paths import checked_name
 from skillforge.library import layout, usage
 from skillforge.library.context import Context
 from skillforge.library.diffs import FileDiff, diff_folders
 from skillforge.library.records import Bundle
-from skillforge.library.release import release
+from skillforge.library.release import Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.catch_up import Outcome, Policy
@@ -67,12 +67,15 @@ def add(
     chosen = [checked_name(skill) for skill in skills]
     renames = {checked_name(old): checked_name(new) for old, new in (aliases or {}).items()}
     own: dict[str, str] = {}
+    known = None
     if context.store.exists():
         own = own_skills(context, origin)
         vendor = release(context.store.objects, context.store.vendor())
         known = vendor.bundles.get(vendoring.bundle_name(vendor, origin, name))
         ref = known.ref if known and ref is None else ref
     fetched = vendoring.fetch(context.home, origin, ref or "")
+    if known:
+        fetched = vendoring.with_moves(context.home, fetched, vendor, known)
 
     def build(transaction: Transaction) -> list[Vendoring]:
         bundle = vendoring.bundle_name(release(transaction.objects, transaction.head), origin, name)
@@ -100,10 +103,10 @@ def update(
     dry_run: bool = False,
     diff: bool = False,
 ) -> UpdateReport:
-    """Take upstream's changes. `ref` becomes the ref that the bundle follows."""
+    """Take upstream's changes. `bundle` may also name one skill. `ref` becomes the ref that is followed."""
     vendor = release(context.store.objects, context.store.vendor())
-    wanted = {bundle: vendoring.existing(vendor, bundle)} if bundle else vendor.bundles
-    if ref is not None and len(wanted) != 1:
+    wanted, skill = named(context, vendor, bundle)
+    if ref is not None and (skill or len(wanted) != 1):
         raise SkillforgeError(
             "A ref applies to one bundle.", "Name it: `skillforge update BUNDLE --ref REF`."
         )
@@ -113,7 +116,7 @@ def update(
         report = vendoring.Vendoring(name, record.source, record.commit, record.commit)
         try:
             if news := _fetch_if_changed(context, name, record, record.ref if ref is None else ref):
-                fetched[name] = news
+                fetched[name] = vendoring.with_moves(context.home, news, vendor, record)
                 continue
         except SkillforgeError as error:
             errors.append(error)
@@ -123,9 +126,33 @@ def update(
         raise errors[0]
 
     def build(transaction: Transaction) -> list[Vendoring]:
-        return [*(vendoring.update(transaction, name, news) for name, news in fetched.items()), *reports]
+        updated = [vendoring.update(transaction, name, news, skill) for name, news in fetched.items()]
+        return [*updated, *reports]
 
     return _vendor_and_merge(context, build, dry_run, merge, diff)
+
+
+def named(context: Context, vendor: Release, name: str | None) -> tuple[dict[str, Bundle], str]:
+    """Every bundle, the one of that name, or else a skill's, with what `vendor` calls the skill."""
+    if not name:
+        return vendor.bundles, ""
+    if name in vendor.bundles:
+        return {name: vendor.bundles[name]}, ""
+    revision = context.revision()
+    is_here = revision.has(checked_name(name))
+    skill = revision.origin(name).successor(vendor) if is_here else vendor.original(name)
+    if skill:
+        return {skill.bundle: skill.record}, skill.name
+    if is_here and (origin := revision.origin(name)).bundle in vendor.bundles:
+        raise SkillforgeError(
+            f"Upstream has deleted {name}.", f"`skillforge update {origin.bundle}` looks for it again."
+        )
+    if is_here:
+        raise SkillforgeError(
+            f"{name} is your own skill, so it has no updates.",
+            f"`skillforge attach {name} SOURCE` gives it an upstream.",
+        )
+    raise unknown("bundle or skill", name, [*vendor.bundles, *revision.names()], "skillforge bundle list")
 
 
 def list_bundles(context: Context) -> list[BundleInfo]:

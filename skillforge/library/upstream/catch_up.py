@@ -29,6 +29,8 @@ class Outcome:
     renamed_from: str = ""
     review: list[str] = field(default_factory=list)  # where more than a line merge was needed
     warnings: list[str] = field(default_factory=list)
+    successors: list[str] = field(default_factory=list)  # upstream's skills that a deleted one may live on in
+    disabled: bool = False  # it arrived so, by `update.new_skills`
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Policy:
     hold_scripts: bool = False
     actor: str = HUMAN
     trailers: dict[str, str] = field(default_factory=dict)
+    disable_new: bool = False
 
 
 Step = tuple[Version, Outcome | None]
@@ -94,9 +97,12 @@ def _deleted(version: Version, upstream: Release) -> Step:
     if version.declined == ABSENT and may_decline_deletion(version, upstream):
         return version, _declined(version)
     why = "upstream deleted it" if has_bundle else "its bundle was removed"
+    gone = upstream.bundles[version.base.bundle].gone.values() if has_bundle else ()
+    likely = next((one.likely for one in gone if one.identity == version.base.about.identity), [])
     if is_replaced or version.disputes or version.is_changed:
-        return version.orphaned(), Outcome(version.name, "kept", f"{why}; it is now your own")
-    return version.forgotten(), Outcome(version.name, "removed", why)
+        kept = Outcome(version.name, "kept", f"{why}; it is now your own", successors=likely)
+        return version.orphaned(), kept
+    return version.forgotten(), Outcome(version.name, "removed", why, successors=likely)
 
 
 def _take(version: Version, target: Original, old: Folder, policy: Policy) -> tuple[Version, Outcome]:

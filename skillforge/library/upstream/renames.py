@@ -1,28 +1,26 @@
 """Find each of a bundle's skills in a new version of its source, though it was moved or renamed."""
 
 import posixpath
-from functools import cache
+from collections.abc import Collection, Mapping
+from functools import cache, partial
 
 from skillforge.core.errors import UnusableFolderError
-from skillforge.core.files import File
+from skillforge.core.files import File, Folder
 from skillforge.library.layout import skill_path
 from skillforge.library.likeness import ALIKE, COPY, RELATED, Fingerprint, fingerprint, is_copy, overlap
 from skillforge.library.records import Bundle, Vendored
 from skillforge.library.release import Release
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.discover import Discovery, Found
-from skillforge.skill.layout import MAIN
+from skillforge.skill.header import read_header
+from skillforge.skill.layout import MAIN, main_text
+from skillforge.text.words import overlap_of, terms_of
+
+_MOST_LIKELY = 3
 
 
-def locate(bundle: Bundle, vendor: Release, discovery: Discovery, contents: Contents) -> dict[str, Found]:
-    """By the names in `bundle.skills` and `bundle.gone`. Those that upstream lacks are left out."""
-
-    @cache
-    def new_print(path: str) -> Fingerprint:
-        try:
-            return fingerprint(contents.folder(path)[0])
-        except UnusableFolderError:
-            return fingerprint({})
+def unmoved(bundle: Bundle, vendor: Release, discovery: Discovery, contents: Contents) -> dict[str, Found]:
+    """The installed skills that are still in their folders, under their names."""
 
     def has_stayed(name: str, found: Found) -> bool:
         """Its text may have moved to another folder, and a different skill taken its place."""
@@ -30,11 +28,26 @@ def locate(bundle: Bundle, vendor: Release, discovery: Discovery, contents: Cont
         main = vendor.tree.file(f"{skill_path(name)}/{MAIN}")
         return found.name == original.upstream_name and (
             _keeps_most_lines(main, contents.read(posixpath.join(found.path, MAIN)))
-            or overlap(fingerprint(original.folder), new_print(found.path)) >= RELATED
+            or overlap(fingerprint(original.folder), _print_of(contents, found.path)) >= RELATED
         )
 
     there = {name: discovery.copies.get(skill.path) for name, skill in bundle.skills.items()}
-    located = {name: found for name, found in there.items() if found and has_stayed(name, found)}
+    return {name: found for name, found in there.items() if found and has_stayed(name, found)}
+
+
+def locate(
+    bundle: Bundle, vendor: Release, discovery: Discovery, contents: Contents, moves: Mapping[str, str]
+) -> dict[str, Found]:
+    """By the names in `bundle.skills` and `bundle.gone`. Those that upstream lacks are left out.
+
+    `moves` has the folders to which the source's history leads, by each skill's identity.
+    """
+    located = unmoved(bundle, vendor, discovery, contents)
+    for name, skill in bundle.skills.items():
+        moved = discovery.copies.get(moves[skill.identity]) if skill.identity in moves else None
+        if moved and not moved.is_sample and moved not in located.values():
+            located.setdefault(name, moved)
+    new_print = cache(partial(_print_of, contents))
     taken = {found.path for found in located.values()}
     free = [found for found in discovery.copies.values() if found.path not in taken]
     others, scored = set(bundle.others), []
@@ -58,6 +71,45 @@ def locate(bundle: Bundle, vendor: Release, discovery: Discovery, contents: Cont
             located[name] = discovery.copies[path]
             taken.add(path)
     return located
+
+
+def likely_successors(
+    deleted: Mapping[str, Folder], discovery: Discovery, contents: Contents, known: Collection[str]
+) -> dict[str, list[str]]:
+    """For each deleted skill, those that it may have been split into, joined to or rewritten as.
+
+    It is a guess, for a person to act on. `known` has the folders of the skills that are not new.
+    """
+    texts = {
+        found: file.text
+        for found in (discovery.skills.values() if deleted else ())
+        if not found.is_sample and (file := contents.read(posixpath.join(found.path, MAIN)))
+    }
+    pairs = {found: set(fingerprint({MAIN: File.of(text)})[0]) for found, text in texts.items()}
+    likely = {}
+    for name, folder in deleted.items():
+        old, topic, scored = set(fingerprint(folder)[0]), _topic(name, main_text(folder)), []
+        for found, new in pairs.items():
+            is_new = found.path not in known
+            # A skill that was there before may have taken it in, and only a new one can be a part of it.
+            score = len(old & new) / (min(len(old), len(new) if is_new else len(old)) or 1)
+            if is_new:
+                score = max(score, overlap_of(topic, _topic(found.name, texts[found])))
+            scored.append((score, found.name))
+        best = sorted(scored, reverse=True)[:_MOST_LIKELY]
+        likely[name] = [other for score, other in best if score >= max(RELATED, best[0][0] * 2 / 3)]
+    return likely
+
+
+def _topic(name: str, text: str) -> set[str]:
+    return set(terms_of(f"{name.replace('-', ' ')} {read_header(text).text('description')}"))
+
+
+def _print_of(contents: Contents, path: str) -> Fingerprint:
+    try:
+        return fingerprint(contents.folder(path)[0])
+    except UnusableFolderError:
+        return fingerprint({})
 
 
 def _keeps_most_lines(old: File | None, new: File | None) -> bool:

@@ -17,8 +17,9 @@ from skillforge.library.records import CHOICE, Bundle, Vendored, encode
 from skillforge.library.release import Release, release
 from skillforge.library.upstream.contents import Contents, without_secrets
 from skillforge.library.upstream.discover import Discovery, Found, discover
-from skillforge.library.upstream.renames import locate
-from skillforge.store.checkouts import check_out_skills
+from skillforge.library.upstream.moves import follow
+from skillforge.library.upstream.renames import likely_successors, locate, unmoved
+from skillforge.store.checkouts import check_out, check_out_skills
 from skillforge.store.message import Message
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
@@ -33,6 +34,7 @@ class Fetched:
     commit: str
     contents: Contents
     discovery: Discovery
+    moves: dict[str, str] = field(default_factory=dict)  # where history leads, by a skill's identity
 
 
 @dataclass
@@ -65,6 +67,24 @@ def fetch(home: Home, source: Source, ref: str) -> Fetched:
         hint = "A skill is a folder with a SKILL.md." + (" Only committed files count." if checkout else "")
         raise SkillforgeError(f"{source.address} has no skills.", hint)
     return Fetched(source, ref, checkout.commit if checkout else "", contents, discovery)
+
+
+def with_moves(home: Home, fetched: Fetched, vendor: Release, bundle: Bundle) -> Fetched:
+    """Follow the skills that are not where they were. Only for them is the source's history fetched."""
+    stayed = unmoved(bundle, vendor, fetched.discovery, fetched.contents)
+    strayed = [skill for name, skill in bundle.skills.items() if name not in stayed]
+    checkout = (
+        check_out(home, fetched.source, fetched.ref, with_history=True)
+        if strayed and fetched.commit
+        else None
+    )
+    if checkout is None:
+        return fetched
+    moves: dict[str, str] = {}
+    for start in {skill.commit or bundle.commit for skill in strayed}:
+        ids = {skill.path: skill.identity for skill in strayed if (skill.commit or bundle.commit) == start}
+        moves |= {ids[old]: new for old, new in follow(checkout.objects, start, fetched.commit, ids).items()}
+    return replace(fetched, moves=moves)
 
 
 def bundle_name(vendor: Release, source: Source, wanted: str | None) -> str:
@@ -104,7 +124,8 @@ def add(
     # Two commits, so that the person's choice can be undone apart from upstream's changes.
     if known and (chosen or not aliases):
         refresh = _Import(transaction, name, fetched, own, report)
-        refresh.refresh(chosen or None)
+        installed = [one for one, found in refresh.located.items() if found.name in chosen]
+        refresh.refresh(installed if chosen else None)
         refresh.commit_update()
     choice = _Import(transaction, name, fetched, own, report)
     asked = [*(chosen or _ordinary(fetched.discovery)), *aliases]
@@ -118,11 +139,12 @@ def add(
     return report
 
 
-def update(transaction: Transaction, name: str, fetched: Fetched) -> Vendoring:
+def update(transaction: Transaction, name: str, fetched: Fetched, skill: str = "") -> Vendoring:
+    """Update a bundle, or only one `skill` of it."""
     bundle = release(transaction.objects, transaction.head).bundles[name]
     change = _Import(transaction, name, fetched, {}, _report(name, bundle, fetched))
-    change.refresh(None)
-    if not bundle.chosen_only:
+    change.refresh([skill] if skill else None)
+    if not (bundle.chosen_only or skill):
         change.take_new({one: one for one in _ordinary(fetched.discovery) if one not in bundle.left_out})
     change.commit_update()
     return change.report
@@ -164,7 +186,7 @@ class _Import:
         self.before = self.vendor.bundles.get(name, Bundle())
         self.bundle = replace(self.before, source=fetched.source.address, ref=fetched.ref)
         self.is_whole = name not in self.vendor.bundles  # whether every skill is now at the fetched commit
-        self.located = locate(self.before, self.vendor, fetched.discovery, fetched.contents)
+        self.located = locate(self.before, self.vendor, fetched.discovery, fetched.contents, fetched.moves)
         self.skills, self.gone = dict(self.before.skills), dict(self.before.gone)
         self.folders: dict[str, Folder] = {}
         self.left_out = set(self.before.left_out)
@@ -176,13 +198,10 @@ class _Import:
         }
 
     def refresh(self, only: Collection[str] | None) -> None:
-        """Take the fetched version of each installed skill, or only of those with these upstream names."""
+        """Take the fetched version of each installed skill, or only of these."""
         self.is_whole = only is None
-        due = {name: found for name, found in self.located.items() if only is None or found.name in only}
-        for name, skill in self.before.skills.items():
-            # One that is broken upstream keeps its last good version.
-            if self.is_whole and name not in due and skill.path not in self.fetched.discovery.refused:
-                self.gone |= self.skills.pop(name).deleted(name, self.vendor.original(name).tree)
+        due = {name: found for name, found in self.located.items() if only is None or name in only}
+        self._delete([name for name in self.skills if name not in due and (only is None or name in only)])
         folders = {
             name: read for name in due if name in self.skills and (read := self._read(name, due[name]))
         }
@@ -196,6 +215,19 @@ class _Import:
                 self._take(
                     found.name if last_name == self.gone[name].upstream_name else last_name, found, name
                 )
+
+    def _delete(self, names: list[str]) -> None:
+        """One that is broken upstream keeps its last good version."""
+        discovery = self.fetched.discovery
+        deleted = {
+            name: self.vendor.original(name).folder
+            for name in names
+            if self.skills[name].path not in discovery.refused
+        }
+        known = {*self.before.others, *(found.path for found in self.located.values())}
+        for name, likely in likely_successors(deleted, discovery, self.fetched.contents, known).items():
+            skill = replace(self.skills.pop(name), likely=likely)
+            self.gone |= skill.deleted(name, self.vendor.original(name).tree)
 
     def _new_names(self, upstream_names: dict[str, str]) -> dict[str, str]:
         """A name that the user chose stays, and so does ours when the new one is taken."""
@@ -304,6 +336,9 @@ class _Import:
             "" if old.identity == (found.path or ".") else old.identity,
         )
         is_changed = folder != self.vendor.original(name).folder
+        if not self.is_whole:
+            updated = float(self.transaction.clock()) if is_changed else old.updated
+            self.skills[name] = replace(self.skills[name], updated=updated)
         if found.passed_over and (is_changed or not set(self.before.others).issuperset(found.passed_over)):
             notes.append(f"took {found.path or '.'}, and passed over {', '.join(found.passed_over)}")
         elif not is_changed:

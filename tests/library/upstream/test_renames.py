@@ -1,0 +1,48 @@
+from tests.support.library import git, skill_text
+
+RULE = "Always date the notes."
+VAT = "# Value added tax\n\nLook up the country's rate, and apply it to each net line.\n\nRound only once.\n"
+
+
+def results(ran):
+    return {skill["name"]: skill["result"] for skill in ran.json["agents"][0]["skills"]}
+
+
+def test_a_rename_is_followed_through_history_and_a_dropped_skill_is_paired_with_nothing(forge, upstream):
+    forge("add", f"file://{upstream}")  # a remote, of which only the tip is fetched at first
+    forge.teach("notes", RULE)
+    forge.teach("review", "Never approve on a Friday.")
+    git(upstream.path, "checkout", "-qb", "topic")
+    upstream.rename("notes", "vat")
+    upstream.commit({"skills/vat/SKILL.md": skill_text("vat", VAT)})
+    git(upstream.path, "checkout", "-q", "main")
+    payroll = skill_text("payroll", "Pay everyone before the month ends.\n", "Run the monthly payroll.")
+    upstream.commit({"skills/review": None, "skills/payroll/SKILL.md": payroll})
+    git(upstream.path, "merge", "-q", "topic")
+    ran = forge("update", "--json")
+    assert results(ran) == {"payroll": "added", "review": "kept", "vat": "renamed"}
+    assert not any(skill["successors"] for skill in ran.json["agents"][0]["skills"])
+    assert RULE in forge.text("vat")
+    assert "Round only once." in forge.text("vat")
+
+    forge("revert", "HEAD")
+    assert sorted(forge.skills()) == ["notes", "review"]
+    assert RULE in forge.text("notes")
+
+
+def test_one_skill_is_updated_alone_and_the_rest_later(stocked, upstream):
+    stocked.teach("notes", RULE)
+    upstream.edit("review", "step 5", "stage five")
+    upstream.rename("notes", "minutes")
+    upstream.commit({"skills/payroll/SKILL.md": skill_text("payroll", "Pay everyone.\n")})
+    assert results(stocked("update", "notes", "--json")) == {"minutes": "renamed"}
+    assert RULE in stocked.text("minutes")
+    assert results(stocked("update", "minutes", "--json")) == {}
+    assert results(stocked("update", "--json")) == {"payroll": "added", "review": "taken"}
+    upstream.commit({"skills/review": None, "skills/payroll": None})
+    assert results(stocked("update", "review", "--json")) == {"review": "removed"}
+
+    assert "one bundle" in stocked.refuses("update", "minutes", "--ref", "main")
+    assert "minutes" in stocked.refuses("update", "minuets")
+    stocked("new", "mine", "--description", "Mine.")
+    assert "skillforge attach mine" in stocked.refuses("update", "mine")
