@@ -25,7 +25,13 @@ _NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
 @click.argument("source")
 @click.option("--name", metavar="BUNDLE", help="The bundle's name. Default: the source's.")
 @click.option("--ref", metavar="REF", help="The branch, tag or commit to follow.")
-@click.option("--skill", "skills", metavar="NAME", multiple=True, help="Take only this skill. Repeatable.")
+@click.option(
+    "--skill",
+    "skills",
+    metavar="NAME",
+    multiple=True,
+    help="Take only this skill, given by name or folder. Repeatable.",
+)
 @click.option(
     "--as", "aliases", metavar="OLD=NEW", multiple=True, help="Install under another name. Repeatable."
 )
@@ -42,7 +48,9 @@ def add(
 ) -> None:
     """Install a bundle of skills.
 
-    SOURCE is owner/repo on GitHub, any git URL, a local repository or a plain folder.
+    SOURCE is owner/repo on GitHub, any git URL, a browser's address of a folder or file in a repository, a
+    local repository or folder, or a zip, .skill or tar archive. owner/repo/PATH and owner/repo@SKILL choose
+    skills, and SOURCE#REF a version.
     """
     if not all("=" in alias for alias in aliases):
         raise click.UsageError("--as takes OLD=NEW.")

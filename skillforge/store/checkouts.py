@@ -32,7 +32,7 @@ class Checkout:
 
 def current_commit(home: Home, source: Source, ref: str) -> str | None:
     """Return the commit that `ref` names now. None if that takes a fetch, or for a plain folder."""
-    if source.folder and not _is_repository(source.folder):
+    if source.is_download or (source.folder and not _is_repository(source.folder)):
         return None
     tips = source.list_refs(home.root, [], ref or "HEAD", f"{ref}^{{}}")
     names = (ref or "HEAD", f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}")

@@ -13,9 +13,11 @@ from skillforge.library.release import Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.catch_up import Outcome, Policy
+from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.trust import check_trusted, trust
 from skillforge.library.upstream.update import merge_vendor
 from skillforge.library.upstream.vendoring import Fetched, Vendoring
+from skillforge.store.addresses import read_request
 from skillforge.store.checkouts import current_commit
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
@@ -63,9 +65,8 @@ def add(
     dry_run: bool = False,
 ) -> UpdateReport:
     """Vendor a source's skills, or only `skills`, and merge them into every agent."""
-    origin = Source.parse(str(source))
-    chosen = [checked_name(skill) for skill in skills]
-    renames = {checked_name(old): checked_name(new) for old, new in (aliases or {}).items()}
+    request = read_request(str(source))
+    origin, ref = request.source, request.ref if ref is None else ref
     own: dict[str, str] = {}
     known = None
     if context.store.exists():
@@ -76,6 +77,8 @@ def add(
     fetched = vendoring.fetch(context.home, origin, ref or "")
     if known:
         fetched = vendoring.with_moves(context.home, fetched, vendor, known)
+    discovery, chosen, renames = choose(fetched.discovery, request, skills, aliases or {})
+    fetched = replace(fetched, discovery=discovery)
 
     def build(transaction: Transaction) -> list[Vendoring]:
         bundle = vendoring.bundle_name(release(transaction.objects, transaction.head), origin, name)

@@ -17,6 +17,7 @@ from skillforge.core.secret_files import secret_in
 from skillforge.library.layout import skill_path
 from skillforge.skill.layout import main_file
 from skillforge.store.gitignore import ignored_in
+from skillforge.store.outside import Pointer
 
 if TYPE_CHECKING:
     from skillforge.store.objects import Objects
@@ -28,6 +29,10 @@ class Node(NamedTuple):
     mode: int
     size: Callable[[], int]
     read: Callable[[], bytes]  # a link gives its target's path
+
+
+class Unfetched(str):
+    """Why something is left out that the source does have, so that its absence is no deletion."""
 
 
 class Contents:
@@ -60,6 +65,10 @@ class Contents:
     def of_folder(cls, root: Path) -> "Contents":
         return cls(_scan(root.resolve(), "", None))
 
+    def has(self, path: str) -> bool:
+        """Whether a file or folder is there, even one that is left out."""
+        return self._follow(path) is not None
+
     def read(self, path: str) -> File | None:
         """One file, through any links. None if it is missing, outside the source or over the limit."""
         node = self.nodes.get(self._follow(path) or "")
@@ -80,7 +89,14 @@ class Contents:
                 raise UnusableFolderError(
                     f"{path} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
                 )
-        return {path: File(node.read(), node.mode) for path, node in nodes.items()}, notes
+        folder = {path: File(node.read(), node.mode) for path, node in nodes.items()}
+        for path, file in folder.items():
+            if Pointer.read(file.data):
+                raise UnusableFolderError(
+                    f"{path} is a Git LFS pointer, and its content was not fetched: that takes git-lfs, "
+                    "and a repository that serves it"
+                )
+        return folder, notes
 
     def _gather(
         self, folder: str, prefix: str, above: tuple[str, ...], nodes: dict[str, Node], notes: list[str]
@@ -89,6 +105,8 @@ class Contents:
         for name in sorted(self._folders[folder]):
             path, real = prefix + name, self._follow(posixpath.join(folder, name))
             if reason := self.left_out.get(posixpath.join(folder, name)) or self.left_out.get(real or ""):
+                if isinstance(reason, Unfetched):
+                    raise UnusableFolderError(f"{real} is left out, as {reason}")
                 notes.append(f"left out {path}: {reason}")
             elif len(nodes) + len(notes) >= limits.SKILL_FILES:
                 raise UnusableFolderError(f"it is over the limit of {limits.SKILL_FILES:,} files")

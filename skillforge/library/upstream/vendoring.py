@@ -15,11 +15,13 @@ from skillforge.library.forks import Changes
 from skillforge.library.layout import bundle_path, skill_path
 from skillforge.library.records import CHOICE, Bundle, Vendored, encode
 from skillforge.library.release import Release, release
+from skillforge.library.upstream.choosing import not_taken
 from skillforge.library.upstream.contents import Contents, without_secrets
 from skillforge.library.upstream.discover import Discovery, Found, discover
 from skillforge.library.upstream.moves import follow
+from skillforge.library.upstream.opening import open_source
 from skillforge.library.upstream.renames import likely_successors, locate, unmoved
-from skillforge.store.checkouts import check_out, check_out_skills
+from skillforge.store.checkouts import check_out
 from skillforge.store.message import Message
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
@@ -52,25 +54,22 @@ class Vendoring:
 
 
 def fetch(home: Home, source: Source, ref: str) -> Fetched:
-    checkout, ref = check_out_skills(home, source, ref)
-    if checkout:
-        contents = Contents.of_commit(checkout.objects, checkout.commit)
-    else:
-        assert source.folder
-        contents = Contents.of_folder(source.folder)
+    contents, checkout, ref = open_source(home, source, ref)
     discovery = discover(contents, source.title)
     if not discovery.skills:
         if discovery.refused:
-            raise SkillforgeError(
-                f"{source.address} has no usable skill: {next(iter(discovery.refused.values()))}."
-            )
+            path, why = next(iter(discovery.refused.items()))
+            raise SkillforgeError(f"{source.address} has no usable skill: {path or '.'} is refused, {why}.")
         hint = "A skill is a folder with a SKILL.md." + (" Only committed files count." if checkout else "")
-        raise SkillforgeError(f"{source.address} has no skills.", hint)
+        raise SkillforgeError(
+            "; ".join([f"{source.address} has no skills", *not_taken(discovery, source, ())]) + ".", hint
+        )
     return Fetched(source, ref, checkout.commit if checkout else "", contents, discovery)
 
 
 def with_moves(home: Home, fetched: Fetched, vendor: Release, bundle: Bundle) -> Fetched:
     """Follow the skills that are not where they were. Only for them is the source's history fetched."""
+    fetched = replace(fetched, discovery=fetched.discovery.as_installed(bundle))
     stayed = unmoved(bundle, vendor, fetched.discovery, fetched.contents)
     strayed = [skill for name, skill in bundle.skills.items() if name not in stayed]
     checkout = (
@@ -92,8 +91,11 @@ def bundle_name(vendor: Release, source: Source, wanted: str | None) -> str:
     known = next((name for name, bundle in vendor.bundles.items() if source.is_same(bundle.source)), None)
     name = checked_name(wanted or known or name_from(source.title), "bundle")
     if name in vendor.bundles and not source.is_same(vendor.bundles[name].source):
-        if wanted and Source.parse(vendor.bundles[name].source).is_missing:
-            return name  # a folder that has moved, or that is elsewhere on this machine
+        former = Source.parse(vendor.bundles[name].source)
+        if wanted and (former.is_missing or (former.is_archive and source.is_archive)):
+            return (
+                name  # a folder that has moved or is elsewhere on this machine, or the next release's archive
+            )
         if wanted or "/" not in source.address.strip("/"):
             raise SkillforgeError(
                 f"The bundle '{name}' already comes from {vendor.bundles[name].source}.",
@@ -114,11 +116,6 @@ def add(
     own: Mapping[str, str],
 ) -> Vendoring:
     """Add a bundle, or more of one. `own` gives the agents' own skills, each with a word on whose it is."""
-    found = fetched.discovery.skills
-    for wanted in (*chosen, *aliases):
-        if wanted not in found:
-            listing = f"skillforge add {fetched.source.address} --dry-run"
-            raise unknown(f"skill in {fetched.source.title}", wanted, list(found), listing)
     known = release(transaction.objects, transaction.head).bundles.get(name)
     report = _report(name, known or Bundle(), fetched)
     # Two commits, so that the person's choice can be undone apart from upstream's changes.
@@ -129,13 +126,19 @@ def add(
         refresh.commit_update()
     choice = _Import(transaction, name, fetched, own, report)
     asked = [*(chosen or _ordinary(fetched.discovery)), *aliases]
+    if not asked:
+        raise SkillforgeError(f"{fetched.source.address} has only internal skills.", "Name one with --skill.")
     choice.choose({one: aliases.get(one, one) for one in asked}, bool(chosen))
     if fetched.source.typed not in ("", fetched.source.address):
-        report.notes.append("the URL's credentials were not kept, so `update` needs git's credential helper")
+        report.notes.append(
+            "the URL's credentials were not kept, so `update` needs git's credential helper"
+            if not fetched.source.is_download
+            else "the URL's credentials and query were not kept, so `update` does without them"
+        )
     if not report.changed and report.collisions:
         raise SkillforgeError(report.collisions[0], "Nothing was replaced.")
     if name not in release(transaction.objects, transaction.head).bundles:
-        raise SkillforgeError(f"{fetched.source.address} has no usable skill: {report.notes[-1]}.")
+        raise SkillforgeError(f"{fetched.source.address} has no usable skill: {'; '.join(report.notes)}.")
     return report
 
 
@@ -166,7 +169,7 @@ def existing(vendor: Release, name: str) -> Bundle:
 
 
 def _ordinary(discovery: Discovery) -> list[str]:
-    return [name for name, found in discovery.skills.items() if not found.is_sample] or list(discovery.skills)
+    return [found.name for found in discovery.ordinary()]
 
 
 def _report(name: str, bundle: Bundle, fetched: Fetched) -> Vendoring:
@@ -255,9 +258,9 @@ class _Import:
                 self.skills[new] = self.skills.pop(name).renamed(name, new)
                 self.folders[new] = self.vendor.original(name).folder
         self.take_new(wanted)
-        for found in self.fetched.discovery.skills.values():
-            if found.is_sample and is_new and not is_partial and found.name not in wanted:
-                self.report.notes.append(f"{found.name}: passed over {found.path}, a fixture or template")
+        if not is_partial:
+            taken = {*wanted, *(found.name for found in self.located.values())}
+            self.report.notes += not_taken(self.fetched.discovery, self.fetched.source, taken)
         changed = sorted(self.skills.keys() - self.before.skills.keys())
         more = (
             f"Add {', '.join(changed)} from {self.name}" if changed else f"Change how {self.name} is followed"
@@ -361,6 +364,9 @@ class _Import:
 
     def _commit(self, subject: str, choice: str) -> None:
         taken = {skill.path for skill in self.skills.values()}
+        for name, skill in self.before.skills.items() if self.is_whole else ():
+            if self.skills.get(name) is skill:  # it was refused, so the next update tries it again
+                self.skills[name] = replace(skill, commit=skill.commit or self.before.commit)
         bundle = replace(
             self.bundle,
             commit=self.fetched.commit if self.is_whole else self.before.commit,
