@@ -45,12 +45,17 @@ if TYPE_CHECKING:
     from skillforge.library.history import commits
     from skillforge.library.history.commits import Change, LineOrigin
     from skillforge.library.history.revert import Reverted
+    from skillforge.library.project import commands as project_commands
+    from skillforge.library.project import holds as project_holds
+    from skillforge.library.project import status as project_status
+    from skillforge.library.project.change import ProjectChange
+    from skillforge.library.project.status import ProjectStatus
     from skillforge.library.proposals import Proposal, Submitted
     from skillforge.library.reading import Details, Problem
     from skillforge.library.status import Status
     from skillforge.library.sync import exchange
     from skillforge.library.sync.exchange import SyncReport
-    from skillforge.library.upstream import bundles, contribute, holds, importing
+    from skillforge.library.upstream import bundles, contribute, importing
     from skillforge.library.upstream.bundles import BundleInfo, UpdateReport
     from skillforge.library.upstream.contribute import Patch
     from skillforge.library.upstream.holds import Hold, Resolved
@@ -92,8 +97,10 @@ else:
     doctor = LazyModule("skillforge.library.doctor")
     editing = LazyModule("skillforge.library.editing")
     commits = LazyModule("skillforge.library.history.commits")
-    holds = LazyModule("skillforge.library.upstream.holds")
     importing = LazyModule("skillforge.library.upstream.importing")
+    project_commands = LazyModule("skillforge.library.project.commands")
+    project_holds = LazyModule("skillforge.library.project.holds")
+    project_status = LazyModule("skillforge.library.project.status")
     proposals = LazyModule("skillforge.library.proposals")
     reading = LazyModule("skillforge.library.reading")
     sharing = LazyModule("skillforge.library.sharing")
@@ -258,21 +265,24 @@ class Library:
         """Remove a bundle and its unchanged skills. Forks stay, as the agent's own skills."""
         return bundles.remove_bundle(self._context, name, dry_run)
 
-    def held(self, name: str) -> Hold:
-        """Why a skill is held, and what each side changed."""
-        return holds.held(self._context, name)
+    def held(self, name: str, project: StrPath | None = None) -> Hold:
+        """Why a skill is held, and what each side changed. `project` is as for `resolve`."""
+        return project_holds.held(self._context, name, project)
 
     def resolve(
         self,
         name: str,
         how: Literal["ours", "theirs", "both", "model"] | Callable[[str, str], str],
         dry_run: bool = False,
+        project: StrPath | None = None,
+        branch: str | None = None,
     ) -> Resolved:
         """Merge a held skill, settling only its conflicts by `how`.
 
         A function is given each conflicted file's path and its text with markers, and returns the new text.
+        It is the skill of the folder `project`, or of the current one if the library does not hold it.
         """
-        return holds.resolve(self._context, name, how, dry_run)
+        return project_holds.resolve(self._context, name, how, dry_run, project, branch)
 
     def sync(self, remote: str | None = None, allow: Sequence[str] = (), dry_run: bool = False) -> SyncReport:
         """Fetch, merge and push. `remote` is remembered. `allow` lets commits leave that hold a secret."""
@@ -285,6 +295,57 @@ class Library:
     def take(self, what: str, agent: str, dry_run: bool = False) -> Done:
         """Take a skill, by its name, or one lesson, by its commit, from another agent."""
         return sharing.take(self._context, what, agent, dry_run)
+
+    # A project's own skills. `project` is any folder of it. With `branch`, a change is a commit on that new
+    # branch, and no file is touched.
+
+    def project_add(
+        self,
+        source: str | None = None,
+        name: str | None = None,
+        ref: str | None = None,
+        skills: Sequence[str] = (),
+        aliases: Mapping[str, str] | None = None,
+        *,
+        project: StrPath = ".",
+        branch: str | None = None,
+        dry_run: bool = False,
+    ) -> ProjectChange:
+        """Add a source's skills as `add` does, or a library's skill. None takes over what is there."""
+        target = project_commands.Target(project, branch, dry_run)
+        return project_commands.add(self._context, target, source, name, ref, skills, aliases or {})
+
+    def project_update(
+        self,
+        name: str | None = None,
+        ref: str | None = None,
+        diff: bool = False,
+        *,
+        project: StrPath = ".",
+        branch: str | None = None,
+        dry_run: bool = False,
+    ) -> ProjectChange:
+        """Merge upstream's changes into the project, as `update` does. `name` is a bundle or a skill."""
+        target = project_commands.Target(project, branch, dry_run)
+        return project_commands.update(self._context, target, name, ref, diff)
+
+    def project_install(
+        self, *, project: StrPath = ".", branch: str | None = None, dry_run: bool = False
+    ) -> ProjectChange:
+        """Restore missing skills and links at the locked versions, and verify the hashes."""
+        return project_commands.install(self._context, project_commands.Target(project, branch, dry_run))
+
+    def project_remove(
+        self, *names: str, project: StrPath = ".", branch: str | None = None, dry_run: bool = False
+    ) -> ProjectChange:
+        """Remove these skills or bundles from the project. Uncommitted edits stop it."""
+        return project_commands.remove(
+            self._context, project_commands.Target(project, branch, dry_run), names
+        )
+
+    def project_status(self, project: StrPath = ".") -> ProjectStatus:
+        """Which of the project's skills are edited, behind, held or missing."""
+        return project_status.status(self._context, project)
 
     # History
 
@@ -472,9 +533,14 @@ class Library:
         """One proposal, by its id or the start of it."""
         return proposals.show(self._context, proposal)
 
-    def approve(self, proposal: str, reopen: bool = False, dry_run: bool = False) -> Proposal:
-        """Merge a proposal into the library as it is now. `reopen` takes a rejected or expired one too."""
-        return proposals.approve(self._context, proposal, reopen, dry_run)
+    def approve(
+        self, proposal: str, reopen: bool = False, dry_run: bool = False, branch: str | None = None
+    ) -> Proposal:
+        """Merge a proposal into the library as it is now. `reopen` takes a rejected or expired one too.
+
+        One for a project's skill goes to the project's files, or to the new `branch` there.
+        """
+        return proposals.approve(self._context, proposal, reopen, dry_run, branch)
 
     def reject(self, proposal: str, why: str = "") -> Proposal:
         """Close a proposal. What it says is not learned or proposed again."""

@@ -93,6 +93,7 @@ TRIGGERS = Triggers(
         lambda context: usage.follow_merge(context),
         lambda context: workspace.write_back_or_warn(context),
     ],
+    after_project_change=[lambda context: links.hide_again(context.home)],
     wants_renames=[_records_names],
     on_rename=[_rename_recorded],
 )

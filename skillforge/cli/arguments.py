@@ -26,11 +26,14 @@ def skill_names(context: click.Context, _: click.Parameter, typed: str) -> list[
 skill_argument = click.argument("name", shell_complete=skill_names)
 paths_argument = click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
 optional_skill_argument = click.argument("name", required=False, shell_complete=skill_names)
+branch_option = click.option(
+    "--branch", metavar="NAME", help="Commit the change to the project on this new branch, and touch no file."
+)
 
 
-def project_option(summary: str) -> Callable[[Any], Any]:
+def project_option(summary: str, default: str | None = None) -> Callable[[Any], Any]:
     folder = click.Path(exists=True, file_okay=False)
-    return click.option("--project", type=folder, metavar="DIR", help=summary)
+    return click.option("--project", type=folder, default=default, metavar="DIR", help=summary)
 
 
 class Editor:

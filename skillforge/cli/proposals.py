@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from skillforge.cli.arguments import branch_option
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import dry_run_option, json_option, library
@@ -67,16 +68,26 @@ def show(proposal: str, words: bool, as_json: bool) -> None:
 @proposals.command()
 @_id_argument
 @click.option("--reopen", is_flag=True, help="Apply it although it was rejected or has expired.")
+@branch_option
 @dry_run_option
 @json_option
-def approve(proposal: str, reopen: bool, dry_run: bool, as_json: bool) -> None:
-    """Merge a proposal into the library as it is now."""
-    done = library().approve(proposal, reopen, dry_run)
+def approve(proposal: str, reopen: bool, branch: str | None, dry_run: bool, as_json: bool) -> None:
+    """Merge a proposal into the library as it is now.
+
+    One for a project's skill edits the project's files, or with --branch makes a branch there.
+    """
+    done = library().approve(proposal, reopen, dry_run, branch)
     if as_json:
         return print_json(done)
     if dry_run:
         return say(f"Would approve: {done.summary}")
     _report("Approved", done)
+    if done.project:
+        say(
+            f"It is on the project's new branch {done.branch}."
+            if branch
+            else "It is in the project's files, for you to commit."
+        )
 
 
 @proposals.command()

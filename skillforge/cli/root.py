@@ -19,6 +19,7 @@ from skillforge.cli import (
     init,
     merge_file,
     observe,
+    project,
     proposals,
     reflect,
     remember,
@@ -51,7 +52,7 @@ GROUPS: dict[str, list[click.Command]] = {
     ],
     "Upstream": [
         *(upstream.add, upstream.update, upstream.bundle, resolve.resolve),
-        *(sync.sync, sync.contribute, sync.take),
+        *(sync.sync, sync.contribute, sync.take, project.project),
     ],
     "Skills": [
         *(skills.list_skills, skills.show, skills.read, skills.path, skills.check),

@@ -52,9 +52,7 @@ def add(
     local repository or folder, or a zip, .skill or tar archive. owner/repo/PATH and owner/repo@SKILL choose
     skills, and SOURCE#REF a version.
     """
-    if not all("=" in alias for alias in aliases):
-        raise click.UsageError("--as takes OLD=NEW.")
-    renames = dict(alias.split("=", 1) for alias in aliases)
+    renames = read_aliases(aliases)
     with working("Adding"):
         report = library().add(source, name, ref, skills, renames, dry_run)
     _report(report, as_json, dry_run)
@@ -86,6 +84,12 @@ def update(
     if test and not as_json:
         for retested in cast("TestedUpdate", report).tests:
             _print_tests(retested, f"Tests of {retested.agent}" if len(report.agents) > 1 else "Tests")
+
+
+def read_aliases(aliases: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in alias for alias in aliases):
+        raise click.UsageError("--as takes OLD=NEW.")
+    return dict(alias.split("=", 1) for alias in aliases)
 
 
 def _print_tests(retested: Retested, title: str) -> None:

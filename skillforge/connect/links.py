@@ -116,7 +116,7 @@ class Links:
             self._remove(name)
         for name in drift.missing:
             self._add(name)
-        self._hide()
+        self.hide()
         return brought
 
     def clashes(self) -> list[Path]:
@@ -139,7 +139,7 @@ class Links:
             if not os.path.lexists(self.folder / name):
                 shutil.copytree(self.live(name), self.folder / name, symlinks=True)
         self.served.copies.clear()
-        self._hide()
+        self.hide()
 
     def rename(self, renames: dict[str, str]) -> None:
         """Give chosen skills their new names, and copies too, so that each keeps what only it holds."""
@@ -225,7 +225,7 @@ class Links:
             self.served.aside[name] = str(self.backups[-1])
         self.served.copies.pop(name, None)
 
-    def _hide(self) -> None:
+    def hide(self) -> None:
         if self._connection.project:
             shipped = [remember_skill.NAME] * remember_skill.is_shipped(self.folder / remember_skill.NAME)
             project.hide(Path(self._connection.project), self.folder, self.ours() + shipped)
@@ -235,6 +235,14 @@ def folders_to_update(record: Record, agent: str, copies_only: bool = False) -> 
     # A project that is gone must not be made again for the sake of its links.
     found = [Links(record, one) for one in record.folders(agent) if os.path.isdir(one.project or os.sep)]
     return [links for links in found if links.served.copies or not (copies_only or _in_line(links))]
+
+
+def hide_again(home: Home) -> None:
+    """Let git see what has taken the place of our links in a project."""
+    record = read_record(home)
+    for connection in record.connections:
+        if os.path.isdir(connection.project):
+            Links(record, connection).hide()
 
 
 def linked_in(record: Record, host: str, agent: str, cwd: str) -> list[str]:

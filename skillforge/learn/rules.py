@@ -7,6 +7,7 @@ from dataclasses import replace
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import new_secrets, redact
 from skillforge.core.text import one_line
+from skillforge.learn import team
 from skillforge.learn.memory import Entry, all_entries
 from skillforge.learn.placing import Placement, place
 from skillforge.learn.project import Project, existing_project, find_project
@@ -16,6 +17,7 @@ from skillforge.library.context import Context
 from skillforge.library.editing import Done
 from skillforge.library.instructions import start_file
 from skillforge.library.memos import RULES
+from skillforge.library.project.checkout import Checkout
 from skillforge.library.reading import Details
 from skillforge.library.revision import Revision
 from skillforge.skill.edit import has_rule
@@ -105,19 +107,24 @@ def teach(
     context: Context, name: str, rule: str, section: str | None, why: str, folder: StrPath | None
 ) -> Done:
     """Add a person's rule for every project, or for the one that `folder` is in."""
-    return editing.change_skill(context, name, teaching(rule, section, why, folder))
+    checkout = team.checkout_taught(context, name, folder)
+    commit = team.propose if checkout else editing.change_skill
+    return commit(context, name, teaching(rule, section, why, folder, checkout))
 
 
 def teaching(
-    rule: str, section: str | None, why: str, folder: StrPath | None
+    rule: str, section: str | None, why: str, folder: StrPath | None, checkout: Checkout | None
 ) -> Callable[[Transaction, str], str]:
-    """Return the function that commits a person's rule to a skill of a given name."""
+    """Return the function that commits a person's rule to a named skill: the `checkout`'s, if any."""
     project = None if folder is None else existing_project(folder)
     rule = without_marker(rule.strip())
     if not any(char.isalnum() for char in rule):
         raise SkillforgeError("The rule is empty.")
 
     def build(transaction: Transaction, name: str) -> str:
+        message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
+        if checkout:
+            return team.commit_lesson(transaction, checkout, name, "", rule, section, message)
         revision = Revision.of(transaction)
         if project:
             check_reaches(revision, name, project)
@@ -127,7 +134,6 @@ def teaching(
         new = new._replace(text=one_line(rule)) if new.project else new
         if not (placement := place_rule(revision, new, section, project)):
             raise SkillforgeError(f"{name} already has that rule.")
-        message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
         return commit_rule(transaction, placement, section, message)
 
     return build

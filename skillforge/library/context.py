@@ -75,6 +75,8 @@ class Triggers:
     # Finding renamed skills takes time, so `on_rename` runs only if one of these asks for it.
     wants_renames: Sequence[Callable[[Context], bool]] = ()
     on_rename: Sequence[Callable[[Context, Mapping[str, str]], object]] = ()
+    # Once a project's own skills have changed.
+    after_project_change: Sequence[Callable[[Context], object]] = ()
 
 
 class Context:

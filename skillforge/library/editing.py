@@ -30,6 +30,7 @@ class Done:
     name: str
     commit: str | None  # None when it already was as asked
     subject: str
+    proposal: str | None = None  # in place of `commit`, for a project's skill
 
     @classmethod
     def of(cls, context: Context, name: str, commit: str) -> Self:

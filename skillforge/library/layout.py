@@ -19,6 +19,7 @@ WORKSPACE = "workspace"
 TESTS = "tests"
 MEMORY_TESTS = "_memory"  # stands for a skill's name in `tests`
 PROJECT_FILE = ".skillforge-project"  # in a skill's folder, so that it goes wherever the skill does
+CHECKOUT = "project-checkout"  # only on the branch of a proposal for a project's skill: where that is
 
 # Their entries are named after a skill, and follow it. `conflicts` has one below that for each dispute.
 MARKS = (PINNED, DISABLED, QUARANTINE, CONFLICTS)

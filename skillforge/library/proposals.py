@@ -18,6 +18,7 @@ from skillforge.library.context import Context, Note
 from skillforge.library.diffs import FileDiff
 from skillforge.library.instructions import add_instructions
 from skillforge.library.memos import MEMOS
+from skillforge.library.project import lessons
 from skillforge.library.proposed import Proposed
 from skillforge.library.revision import Revision
 from skillforge.store.broken import branches_with_broken, drop_broken
@@ -65,6 +66,8 @@ class Proposal:
     diffs: list[FileDiff] = field(default_factory=list)
     verified: str | None = None  # this and `trial` are as in `Change`
     trial: str | None = None
+    project: str | None = None  # the checkout, if the skill is a project's
+    branch: str | None = None  # that approval has just made there
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,20 @@ class Queue:
         return self._sorted(list(self._tips))
 
     def waiting(self) -> list[Filed]:
+        return [filed for filed in self.unclosed() if not self.is_merged(filed)]
+
+    def unclosed(self) -> list[Filed]:
         return self._sorted([name for name in self._tips if name not in self._closings])
+
+    def is_merged(self, filed: Filed) -> bool:
+        """Whether it is for a project whose team has merged the same lesson meanwhile."""
+        change = filed.change
+        return bool(
+            change
+            and change.checkouts
+            and not filed.damage()
+            and lessons.is_merged(self._context.home, change)
+        )
 
     def rejected(self) -> list[Filed]:
         """Those that a person turned down, and whose content can still be read."""
@@ -146,6 +162,13 @@ class Queue:
     def check_not_rejected(self, change: Proposed) -> None:
         if twin := _twin(change, self.rejected()):
             raise SkillforgeError(f"The same change was rejected as proposal {twin.id}.")
+        if change.checkouts and (
+            twin := _twin(change, [one for one in self.all() if one.verdict == "approved"])
+        ):
+            raise SkillforgeError(
+                f"The same change went to the project's team as proposal {twin.id}.",
+                f"`skillforge proposals approve --reopen {twin.id}` makes it again.",
+            )
 
     def is_full(self) -> bool:
         return len(self._tips.keys() - self._closings.keys()) >= self._context.settings.proposals.max_open
@@ -170,7 +193,7 @@ class Queue:
             if not (self._tips[name] and (tip := revision.objects.resolve(self._tips[name]))):
                 return unreadable
             base = revision.objects.merge_base(revision.commit, tip)
-            change = Proposed(revision.at(base), revision.at(tip)) if base else None
+            change = Proposed.between(revision.at(base), revision.at(tip)) if base else None
             for path in change.paths if change else ():
                 revision.objects.tree(tip).file(path)
             return Filed(name, revision.objects.commit(tip), change, closing)
@@ -190,13 +213,13 @@ def submit(
     def whole(transaction: Transaction) -> Submitted:
         trial = transaction.side_line()
         build(trial)
-        change = Proposed(Revision.of(transaction), Revision.of(trial))
+        change = Proposed.between(Revision.of(transaction), Revision.of(trial))
         if not change.paths:
             raise SkillforgeError("That changes nothing.")
         change.check_tests()
-        queue, main = Queue(context, Revision.of(transaction)), _main_commit(trial)
+        queue, main = Queue(context, Revision.of(transaction)), _main_commit(trial, change.before.commit)
         queue.check_not_rejected(change)
-        if not (review or needs_review(context, change.paths)):
+        if not (review or change.checkouts or needs_review(context, change.paths)):
             transaction.move_to(trial.head)
             return Submitted(main.subject, trial.head)
         if fault := change.fault():
@@ -204,8 +227,10 @@ def submit(
         if _expire(context, transaction, queue):
             queue = Queue(context, Revision.of(transaction))
         queue.check_has_room(change)
-        author = f"skillforge {main.actor}"
-        commit = trial.objects.write_commit(trial.tree, [trial.start], main.text, trial.clock(), author)
+        author = f"skillforge {main.actor}" * main.by_machine
+        commit = trial.objects.write_commit(
+            trial.tree, [change.before.commit], main.text, trial.clock(), author
+        )
         return Submitted(main.subject, commit, commit[:_ID_LENGTH])
 
     with nullcontext() if dry_run else context.store.locked():
@@ -252,8 +277,10 @@ def show(context: Context, proposal: str) -> Proposal:
     return _with_state(context, Queue(context).find(proposal), context.store.draft(context.agent))
 
 
-def approve(context: Context, proposal: str, reopen: bool = False, dry_run: bool = False) -> Proposal:
-    """Merge a proposal into the library as it is now."""
+def approve(
+    context: Context, proposal: str, reopen: bool = False, dry_run: bool = False, branch: str | None = None
+) -> Proposal:
+    """Merge a proposal into the library as it is now, or into its project, perhaps on a new `branch`."""
 
     def build(transaction: Transaction) -> Proposal:
         filed = _undecided(context, transaction, proposal, reopen)
@@ -267,6 +294,11 @@ def approve(context: Context, proposal: str, reopen: bool = False, dry_run: bool
         return _report(context, filed, "approved", closed_by=commit)
 
     context.store.vendor()
+    found = Queue(context).find(proposal)
+    if found.change and found.change.checkouts and not found.damage():
+        return _approve_for_project(context, found, reopen, dry_run, branch)
+    if branch is not None:
+        raise SkillforgeError(f"The proposal {found.id} is not for a project's skill, so it makes no branch.")
     if dry_run:
         return context.write(build, dry_run)
     with context.store.locked():
@@ -274,6 +306,30 @@ def approve(context: Context, proposal: str, reopen: bool = False, dry_run: bool
         for path in _real_files(context, Queue(context).find(proposal)).values():
             workspace.mirror_file(context, path)
         return context.write(build)
+
+
+def _approve_for_project(
+    context: Context, filed: Filed, reopen: bool, dry_run: bool, branch: str | None
+) -> Proposal:
+    """An approved one may be reopened, since its edit may have been discarded or its branch deleted."""
+    assert filed.change and filed.commit
+    if not reopen:
+        _undecided(context, context.store.draft(context.agent), filed.id)
+    if not dry_run:
+        context.store.check_writable(context.agent)
+    done = lessons.approve(context, filed.change, filed.commit, branch, dry_run)
+    for note in done.notes:
+        context.remark(note)
+    why = (
+        f"It went to the branch {done.branch} of its project."
+        if done.branch
+        else "It went to its project's files."
+    )
+    if not dry_run:
+        context.store.changes[done.root] = f"the lesson was written to {done.root}"
+    message = Message(f'Approve "{filed.summary}"', "approve", why=why, trailers={TRAILER: filed.id})
+    closing = context.write(lambda transaction: transaction.commit({}, message), dry_run)
+    return replace(_report(context, filed, "approved", closed_by=closing), branch=done.branch)
 
 
 def reject(context: Context, proposal: str, why: str = "") -> Proposal:
@@ -306,10 +362,10 @@ def status_notes(context: Context, revision: Revision) -> list[Note]:
     return [Note("proposals", text, "skillforge proposals list")]
 
 
-def _main_commit(trial: Transaction) -> Commit:
+def _main_commit(trial: Transaction, start: str) -> Commit:
     """Of the commits on a side line, the first with evidence, or else the first that is no fork."""
     commits = [trial.objects.commit(trial.head)]
-    while commits[0].parents[0] != trial.start:
+    while commits[0].parents[0] != start:
         commits.insert(0, trial.objects.commit(commits[0].parents[0]))
     return min(commits, key=lambda commit: ("Evidence" not in commit.trailers, commit.op == "fork"))
 
@@ -319,7 +375,7 @@ def _undecided(context: Context, transaction: Transaction, proposal: str, reopen
     if filed.closing and (filed.verdict == "approved" or not reopen):
         way_back = (
             f"`skillforge revert {filed.closing.id[:10]}` undoes it."
-            if filed.verdict == "approved"
+            if filed.verdict == "approved" and not (filed.change and filed.change.checkouts)
             else f"`skillforge proposals approve --reopen {filed.id}` applies it after all."
         )
         raise SkillforgeError(f"The proposal {filed.id} is closed: it was {filed.verdict}.", way_back)
@@ -372,7 +428,12 @@ def _with_state(context: Context, filed: Filed, draft: Transaction) -> Proposal:
     if filed.closing and filed.verdict:
         return _report(context, filed, filed.verdict, closed_by=filed.closing.id)
     try:
-        _apply(context, draft.side_line(), filed)
+        if filed.change and filed.commit and filed.change.checkouts and not filed.damage():
+            lessons.rehearse(context.home, filed.change)
+        else:
+            _apply(context, draft.side_line(), filed)
+    except lessons.AlreadyThereError as error:
+        return _report(context, filed, "approved", error.message)
     except SkillforgeError as error:
         return _report(context, filed, "damaged" if filed.damage() else "stale", error.message)
     return _report(context, filed, "open")
@@ -395,7 +456,8 @@ def _report(
         run=commit.trailers.get("Run"),
         model=commit.trailers.get("Model"),
         skills=change.about,
-        files=list(_real_files(context, filed).values()),
+        files=list(_real_files(context, filed).values()) + lessons.files_of(change),
+        project=next(iter(change.checkouts), None),
         diffs=change.diffs,
         verified=commit.trailers.get("Verified"),
         trial=commit.trailers.get("Trial"),
@@ -403,7 +465,16 @@ def _report(
 
 
 def _expire(context: Context, transaction: Transaction, queue: Queue) -> list[str]:
-    """Close the old proposals. A damaged one has no date to trust, and waits for a person to see it."""
+    """Close the old proposals, and those that a team has merged.
+
+    A damaged one has no date to trust, and waits for a person to see it.
+    """
+    merged = list(filter(queue.is_merged, queue.unclosed()))
+    for filed in merged:
+        why, trailers = "Its project has the same lesson already.", {TRAILER: filed.id}
+        transaction.commit(
+            {}, Message(f'Close "{filed.summary}"', "approve", (), why, "curator", trailers=trailers)
+        )
     days = context.settings.proposals.expire_days
     cutoff = transaction.clock() - days * 86400
     old = [one for one in queue.waiting() if one.commit and one.commit.time < cutoff and not one.damage()]
@@ -415,7 +486,7 @@ def _expire(context: Context, transaction: Transaction, queue: Queue) -> list[st
         transaction.commit(
             {}, Message(f'Expire "{filed.summary}"', "reject", (), why, "curator", trailers=trailers)
         )
-    return [filed.id for filed in old]
+    return [filed.id for filed in (*merged, *old)]
 
 
 def reasons(commit: Commit) -> str:
@@ -424,4 +495,5 @@ def reasons(commit: Commit) -> str:
 
 
 def _twin(change: Proposed, others: list[Filed]) -> Filed | None:
-    return next((filed for filed in others if filed.change and filed.change.gist == change.gist), None)
+    alike = (one for one in others if one.change and one.change.checkouts[-1:] == change.checkouts[-1:])
+    return next((filed for filed in alike if filed.change and filed.change.gist == change.gist), None)

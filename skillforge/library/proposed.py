@@ -33,6 +33,19 @@ class Proposed:
     before: Revision
     after: Revision
 
+    @classmethod
+    def between(cls, base: Revision, after: Revision) -> "Proposed":
+        """For a project's skill the change is the last commit, since the one before it copies the skill."""
+        is_for_a_project = after.tree.entry(layout.CHECKOUT)
+        return cls(
+            after.at(after.objects.commit(after.commit).parents[0]) if is_for_a_project else base, after
+        )
+
+    @property
+    def checkouts(self) -> list[str]:
+        """If it is for a project's skill: the folder that it was learned in, then the main worktree."""
+        return self.after.tree.text(layout.CHECKOUT).splitlines()
+
     @cached_property
     def paths(self) -> list[str]:
         """Without the records, which approval works out afresh."""
@@ -80,6 +93,8 @@ class Proposed:
                 return f"{path} is not a file"
             if entry and entry.mode & ~0o111 != REGULAR:
                 return f"{path} is not an ordinary file"
+        if self.checkouts and (self.notes or len(self.skills) != 1):
+            return "it is for a project, and not about one skill"
         return "" if self.paths else "it changes nothing"
 
     @cached_property

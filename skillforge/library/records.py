@@ -13,6 +13,8 @@ from skillforge.library.layout import bundle_path, fork_path
 from skillforge.library.memos import Files
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from skillforge.store.objects import Tree
 
 ABSENT = "absent"  # in `declined`: upstream had deleted the skill
@@ -83,7 +85,7 @@ class Fork:
     own: bool = False  # upstream's skill of this name is a different one
 
 
-R = TypeVar("R", Vendored, Bundle, Fork)
+R = TypeVar("R", bound="DataclassInstance")
 
 
 def read_bundles(tree: Files) -> dict[str, Bundle]:
@@ -95,8 +97,8 @@ def read_bundles(tree: Files) -> dict[str, Bundle]:
             skills = table.get(key, {})
             if not isinstance(skills, dict) or not all(map(is_name, skills)):
                 raise _damaged(path, "its list of skills is not valid")
-            table[key] = {skill: _build(Vendored, entry, path) for skill, entry in skills.items()}
-        bundles[name] = _build(Bundle, table, path)
+            table[key] = {skill: read_record(Vendored, entry, path) for skill, entry in skills.items()}
+        bundles[name] = read_record(Bundle, table, path)
     return bundles
 
 
@@ -110,7 +112,7 @@ def read_fork(tree: "Tree", name: str) -> Fork | None:
 
 def parse_fork(tree: Files, name: str) -> Fork:
     path = fork_path(name)
-    fork = _build(Fork, _parse(tree, path), path)
+    fork = read_record(Fork, _parse(tree, path), path)
     for key in ("held_at", "left_at", "via"):
         if not re.fullmatch("([0-9a-f]{40})?", getattr(fork, key)):
             raise _damaged(path, f"{key} is not a commit id")
@@ -138,7 +140,7 @@ def _parse(tree: Files, path: str) -> dict[str, Any]:
         raise _damaged(path, str(error)) from error
 
 
-def _build(kind: type[R], table: Any, path: str) -> R:
+def read_record(kind: type[R], table: Any, path: str) -> R:
     if not isinstance(table, dict):
         raise _damaged(path, "an entry is not a table")
     defaults = kind()

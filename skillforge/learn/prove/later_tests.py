@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
-from skillforge.learn import rules
+from skillforge.learn import rules, team
 from skillforge.learn.memory import all_entries, entries
 from skillforge.learn.prove.cases import Case, read_cases
 from skillforge.learn.prove.drafting import draft_test
@@ -52,11 +52,13 @@ def teach_with_test(
     context: Context, name: str, rule: str, section: str | None, why: str, folder: rules.StrPath | None
 ) -> Done:
     """Add a person's rule with its test, as one commit. The gate only advises, since a person asked."""
-    model, add_rule = require_model(context), rules.teaching(rule, section, why, folder)
+    model, checkout = require_model(context), team.checkout_taught(context, name, folder)
+    add_rule = rules.teaching(rule, section, why, folder, checkout)
     draft = context.write(lambda draft: draft, dry_run=True)
     before = Revision.of(draft)
-    name = before.existing(name)
-    project = draft.objects.commit(add_rule(draft, name)).trailers.get("Project", "")
+    name = name if checkout else before.existing(name)
+    taught = draft.objects.commit(add_rule(draft, name))
+    before, project = before.at(taught.parents[0]) if checkout else before, taught.trailers.get("Project", "")
     if not (case := draft_test(model, before, name, without_marker(rule.strip()), project)):
         raise SkillforgeError(f"{model.name} drafted no usable test.", "Try again, or leave out --test.")
     trial = try_lesson(
@@ -67,7 +69,7 @@ def teach_with_test(
         add_rule(transaction, name)
         return transaction.amend({**trial.files}, {"Trial": trial.word})
 
-    done = editing.change_skill(context, name, build)
+    done = (team.propose if checkout else editing.change_skill)(context, name, build)
     tell = context.notify if trial.word == "harms" or trial.own_failure else context.remark
     tell(f"Its test is {case.path}. {trial.reason}".strip())
     return done

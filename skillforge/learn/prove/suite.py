@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 from skillforge.core.errors import SkillforgeError, unknown
@@ -14,9 +15,11 @@ from skillforge.learn.prove.evals import all_cases
 from skillforge.learn.prove.guidance import guidance_for
 from skillforge.learn.prove.host_runner import HostRunner
 from skillforge.learn.prove.loading import LoadChecks
+from skillforge.learn.prove.project_tests import ProjectTests, project_tests
 from skillforge.learn.prove.trials import Comparison, Result, Status, Trials
 from skillforge.library import layout
 from skillforge.library.context import Context
+from skillforge.library.project.checkout import TESTS
 from skillforge.library.revision import Revision
 
 _MOST_FAILURES = 4  # more than the gate allows, since a person is watching and can stop it
@@ -65,8 +68,9 @@ class Suite(NamedTuple):
 
 
 def run_tests(context: Context, names: Sequence[str], options: Options) -> SuiteReport:
-    revision, cases, malformed, trials = open_suite(context, names, options)
-    baseline_of = _baseline(context, revision, options.against)
+    project = project_tests(context)
+    revision, cases, malformed, trials = open_suite(context, names, options, project)
+    baseline_of = partial(_baseline, context, revision, options.against, project)
     planned = [(case, baseline_of(case), guidance_for(revision, case)) for case in cases]
     estimate = Estimate.of(trials)
     for case, baseline, now in planned:
@@ -81,25 +85,33 @@ def run_tests(context: Context, names: Sequence[str], options: Options) -> Suite
     for done, (case, baseline, now) in enumerate(planned):
         options.on_progress(done, len(planned), case.name)
         result = _result(case, baseline, trials.compare(case, baseline.guidance, now))
+        result = replace(result, path=project.path(case.path)) if project else result
         results.append(replace(result, loads=checks.run(case)) if checks else result)
     tally = [result.status for result in results].count
     return SuiteReport(estimate, tally("passed"), tally("failed"), tally("not run"), results, malformed)
 
 
-def open_suite(context: Context, names: Sequence[str], options: Options) -> Suite:
+def open_suite(
+    context: Context, names: Sequence[str], options: Options, project: ProjectTests | None = None
+) -> Suite:
     """Find the tests and who runs them, or refuse if there is nothing to run."""
-    revision = context.revision()
+    revision = project.revision if project else context.revision()
     cases, malformed = select(revision, names)
+    malformed = [one._replace(path=project.path(one.path)) if project else one for one in malformed]
     runner = None if options.host is None else HostRunner(context, options.host)
     trials = Trials(context, runner, options.fresh, _MOST_FAILURES)
     for path, fault in malformed:
         context.remark(f"Skipped {path}: {fault}.")
     if not cases:
         why = f"{count(len(malformed), 'test')} had to be skipped" if malformed else "none was found"
+        place = (
+            f"{TESTS}/SKILL/NAME.toml in the project"
+            if project
+            else f"{layout.tests_path('SKILL')}/NAME.toml in `skillforge path`"
+        )
         raise SkillforgeError(
             f"There is no test to run: {why}.",
-            f"A test is a file {layout.tests_path('SKILL')}/NAME.toml in `skillforge path`, "
-            "with a prompt and any of expect, contains and lacks.",
+            f"A test is a file {place}, with a prompt and any of expect, contains and lacks.",
         )
     return Suite(revision, cases, dict(malformed), trials)
 
@@ -131,13 +143,16 @@ def _skill(revision: Revision, typed: str) -> str:
     return layout.MEMORY_TESTS if is_memory else revision.existing(typed)
 
 
-def _baseline(context: Context, revision: Revision, against: str | None) -> Callable[[Case], Baseline]:
+def _baseline(
+    context: Context, revision: Revision, against: str | None, project: ProjectTests | None, case: Case
+) -> Baseline:
     if against is None:
-        return lambda case: baselines.without_lesson(revision, case)
+        return baselines.without_lesson(revision, case)
+    if project and case.skill in project.skills:
+        return project.baseline(case, against)
     if against == baselines.UPSTREAM:
-        return lambda case: baselines.upstream_alone(revision, case)
-    commit = baselines.resolve_commit(context, revision, against)
-    return lambda case: baselines.at_commit(revision, case, commit)
+        return baselines.upstream_alone(revision, case)
+    return baselines.at_commit(revision, case, baselines.resolve_commit(context, revision, against))
 
 
 def _result(case: Case, baseline: Baseline, both: Comparison) -> CaseResult:

@@ -97,7 +97,7 @@ def apply_plan(
     if context.store.exists() and not dry_run:
         context.store.check_writable(context.agent)
     checked = batch.try_out(batch.make_room(batch.judge(checked)))
-    waiting = [one for one in checked if writer.for_review or one.lesson.doubt or _is_instruction(one)]
+    waiting = [one for one in checked if writer.for_review or one.lesson.needs_review or _is_instruction(one)]
     # Proposals come first: if we die between the two, history must not yet show their turns as used.
     kept = batch.propose(waiting) + batch.commit([one for one in checked if one not in waiting])
     keep_to_cap(context, report, dry_run)
@@ -135,6 +135,8 @@ class _Batch:
             self._drop(lesson, SkillforgeError("The model withdrew it on reading the skill."))
         passed = []
         for lesson in draft.lessons:
+            with suppress(SkillforgeError):  # the checks say what is wrong with its evidence
+                lesson = lesson.taught_in(self.context.home, self.candidate(lesson).folder)
             with self._dropping(lesson):
                 evidence = check_reflected(candidate := self.candidate(lesson))
                 passed.append(Checked(with_scripts(candidate), evidence))
@@ -144,7 +146,8 @@ class _Batch:
         """Write the lessons to a draft, so that only those that would apply cost further model calls."""
         draft, kept = self.context.write(lambda draft: draft, dry_run=True), []
         for item in items:
-            outcome = "" if _is_instruction(item) else self._write_each(draft, [item])[0]
+            line = draft.side_line() if item.lesson.checkout else draft
+            outcome = "" if _is_instruction(item) else self._write_each(line, [item])[0]
             if isinstance(outcome, MemoFullError):
                 self.no_room.append(item.evidence)
             elif isinstance(outcome, SkillforgeError):

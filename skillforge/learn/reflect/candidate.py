@@ -14,6 +14,7 @@ from skillforge.learn.reflect.words import terms
 from skillforge.learn.verifier import Verifier
 from skillforge.library import layout
 from skillforge.library.revision import Revision
+from skillforge.skill.layout import main_text
 from skillforge.store.message import Commit
 from skillforge.text.words import fold
 from skillforge.transcripts.turn import Turn
@@ -65,6 +66,8 @@ class Candidate:
     @property
     def skill_text(self) -> str:
         """The text of the skill that the lesson joins, or nothing if there is no such skill."""
+        if checkout := self.lesson.checkout:
+            return main_text(checkout.read(checkout.place(self.lesson.skill)))
         return (
             self.revision.text(self.lesson.skill)
             if self.lesson.skill in self.revision.tree.children(layout.SKILLS)

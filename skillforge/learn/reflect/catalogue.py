@@ -1,17 +1,23 @@
 """The skills that exist already, so that none is invented again: the library's, and the hosts' own."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.home import Home
 from skillforge.core.text import one_line
 from skillforge.hosts.registry import HOSTS
 from skillforge.learn.project import find_project
 from skillforge.learn.reflect.words import terms
 from skillforge.library import layout
+from skillforge.library.project.checkout import Checkout, find_root
+from skillforge.library.project.lessons import team_skills
 from skillforge.library.revision import Revision
 from skillforge.observe.metrics import SkillStats
 from skillforge.skill.header import read_header
+from skillforge.skill.layout import main_text
 from skillforge.transcripts.turn import Turn
 
 _IN_A_PROJECT = dict.fromkeys(folder for host in HOSTS.values() for folder in host.project_skills)
@@ -49,11 +55,27 @@ def _host_files(turns: Sequence[Turn]) -> Iterator[Path]:
         yield from sorted(Path.home().glob(f"{pattern}/SKILL.md"))
 
 
-def list_skills(revision: Revision, stats: Sequence[SkillStats], of_hosts: Mapping[str, str]) -> list[Listed]:
+def projects_skills(turns: Sequence[Turn], home: Home) -> dict[str, str]:
+    """Read the skills that the turns' projects keep under a lock, for which lessons can be proposed."""
+    found: dict[str, str] = {}
+    for root in sorted({find_root(turn.cwd) for turn in turns if turn.cwd}):
+        with suppress(SkillforgeError, OSError):
+            checkout = Checkout(home, root)
+            found |= {name: main_text(checkout.read(checkout.place(name))) for name in team_skills(checkout)}
+    return found
+
+
+def list_skills(
+    revision: Revision,
+    stats: Sequence[SkillStats],
+    of_hosts: Mapping[str, str],
+    of_projects: Mapping[str, str],
+) -> list[Listed]:
     measured = {skill.name: skill for skill in stats}
     listed = []
-    for name, text in (dict(of_hosts) | {name: revision.text(name) for name in revision.names()}).items():
-        is_editable = revision.has(name) and not revision.is_pinned(name)
+    own = {name: revision.text(name) for name in revision.names()}
+    for name, text in {**of_hosts, **own, **of_projects}.items():
+        is_editable = name in of_projects or (name in own and not revision.is_pinned(name))
         remarks = [*([] if is_editable else ["read-only"]), *_metrics(measured.get(name))]
         remarks += [f"only for project {owner}"] if (owner := layout.project_of(revision.tree, name)) else []
         description = read_header(text).text("description")

@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError, ValidatorFunctionW
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
+from skillforge.core.home import Home
 from skillforge.core.paths import name_from
 from skillforge.core.redact import redact
 from skillforge.core.text import one_line, printable
@@ -20,6 +21,8 @@ from skillforge.learn.prove.drafting import Drafted
 from skillforge.learn.prove.gate import Trial
 from skillforge.learn.reflect.report import REPORT, Dropped
 from skillforge.library.memos import MEMOS
+from skillforge.library.project.checkout import Checkout
+from skillforge.library.project.lessons import checkout_with
 from skillforge.text.markdown import without_marker
 
 
@@ -120,6 +123,7 @@ class Lesson:
     verified: str = ""  # the verifier's verdict, if there is a verifier
     test: Drafted | None = None
     trial: Trial = field(default_factory=Trial)
+    checkout: Checkout | None = field(default=None, compare=False)  # if its skill lives in a project
 
     @property
     def wording(self) -> str:
@@ -134,8 +138,17 @@ class Lesson:
     def summary(self) -> str:
         return one_line(redact(self.description or self.text or (self.old and f"Remove: {self.old}")), 300)
 
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.doubt or self.checkout)
+
     def doubted(self, doubt: str) -> Self:
         return replace(self, doubt=f"{self.doubt}\n{doubt}".strip())
+
+    def taught_in(self, home: Home, folder: str) -> Self:
+        """An edit to a skill is for the copy in the folder's project, if that has one."""
+        is_edit = folder and self.kind in ("rule", "rewording")
+        return replace(self, checkout=checkout_with(home, folder, self.skill)) if is_edit else self
 
     def dropped(self, reason: str) -> Dropped:
         return Dropped(self.target, self.summary, one_line(redact(reason)))

@@ -18,7 +18,8 @@ from skillforge.store.message import Message
 def record_lesson(context: Context, skill: str, rule: str, section: str | None, reason: str) -> Submitted:
     """Add a rule to a skill, in the agent's own name."""
     check_learning_is_on(context)
-    lesson = rule_lesson(context.revision().existing(skill), rule, section or "", "")
+    lesson = rule_lesson(skill, rule, section or "", "").taught_in(context.home, ".")
+    lesson = lesson if lesson.checkout else replace(lesson, skill=context.revision().existing(skill))
     lesson = _checked(context, lesson, reason, "")
     writer = Writer(signature(reason or "The agent recorded this."))
     return submit(context, partial(writer.write, lesson=lesson, evidence=None), review=bool(lesson.doubt))

@@ -22,6 +22,7 @@ from skillforge.learn.reflect.repeat_checks import declined_before
 from skillforge.learn.reflect.words import terms
 from skillforge.learn.reflect.writing import Writer
 from skillforge.learn.runs import check_learning_is_on
+from skillforge.learn.team import FOR_REVIEW
 from skillforge.library import layout, proposals
 from skillforge.library.context import Context
 from skillforge.library.history import commits
@@ -109,7 +110,7 @@ def remember(context: Context, request: Request, project: StrPath, any_agent: bo
     check_learning_is_on(context)
     if any(map(excluder(context.settings.learn.exclude), claim.places)):
         raise SkillforgeError("Nothing is learned in this folder, because learn.exclude names it.")
-    candidate = _candidate(context, lesson, claim)
+    candidate = _candidate(context, lesson.taught_in(context.home, claim.folder), claim)
     evidence = None if candidate.account else candidate.evidence
     if reason := declined_before(candidate):
         raise LessonRefusedError(reason, _AFTER_ALL)
@@ -224,7 +225,10 @@ def _report(context: Context, lesson: Lesson, done: proposals.Submitted) -> Reme
         commit = context.store.objects.commit(str(done.commit))
         undo = f"{program} revert {commit.id[:10]}"
     project = commit.trailers.get("Project", "") if commit else ""
-    if lesson.skill and not project:  # the whole skill may be one project's
+    why_proposed = FOR_REVIEW if lesson.checkout else "The setting autonomy is review."
+    if lesson.checkout:
+        project = str(lesson.checkout.root)
+    elif lesson.skill and not project:  # the whole skill may be one project's
         project = layout.project_of(context.revision().tree, lesson.skill) or ""
     return Remembered(
         "proposed" if done.proposal else "saved",
@@ -235,7 +239,7 @@ def _report(context: Context, lesson: Lesson, done: proposals.Submitted) -> Reme
         project,
         done.commit,
         done.proposal,
-        one_line(lesson.doubt or "The setting autonomy is review.") if done.proposal else "",
+        one_line(lesson.doubt or why_proposed) if done.proposal else "",
     )
 
 

@@ -14,7 +14,7 @@ from skillforge.learn.heard import Hearings, Pick, Stage, Unkept
 from skillforge.learn.journal import REFLECT, Journal
 from skillforge.learn.memory import memory_lock
 from skillforge.learn.reflect.applying import Applying, Reading, apply_plan
-from skillforge.learn.reflect.catalogue import host_skills, list_skills
+from skillforge.learn.reflect.catalogue import host_skills, list_skills, projects_skills
 from skillforge.learn.reflect.excerpts import Chooser, Excerpts, memory_lines, stall_finder
 from skillforge.learn.reflect.history import spent_turns
 from skillforge.learn.reflect.listener import Listener
@@ -140,7 +140,9 @@ class _Run:
     def _listen(self, model: Model, unread: Sequence[Turn]) -> Picks:
         """Have turns heard until there are enough for the scout. Return those heard, with their picks."""
         picks, reflect = self._hearings.picks(unread), self._settings.reflect
-        skills = draft_revision(self._context).names()
+        skills = sorted(
+            {*draft_revision(self._context).names(), *projects_skills(unread, self._context.home)}
+        )
         while unheard := [turn for turn in unread if turn.id not in picks]:
             waiting = {turn.conversation for turn in unread if self._may_teach(turn, picks)}
             if len(waiting) >= reflect.conversations:
@@ -182,7 +184,8 @@ class _Run:
     def _draft(self, scout: Scout, excerpts: Excerpts) -> Draft:
         context, revision = self._context, draft_revision(self._context)
         stats = skill_stats(self._ledger, revision.names(), lambda _: (), context.clock())
-        scout.skills = list_skills(revision, stats, host_skills(excerpts.turns, context.home.root))
+        others = host_skills(excerpts.turns, context.home.root), projects_skills(excerpts.turns, context.home)
+        scout.skills = list_skills(revision, stats, *others)
         return scout.ask(excerpts, memory_lines(revision, excerpts.turns))
 
     def _passed_over(

@@ -43,7 +43,7 @@ class Gate:
                     lesson = replace(other, trial=trial._replace(reason=reason))
         if lesson.trial.word == "harms":
             lesson = lesson.doubted("The gate found that it harms.")
-        if not lesson.doubt:
+        if not lesson.needs_review:
             with suppress(SkillforgeError):
                 write(self.draft, lesson)
         return lesson
@@ -62,6 +62,7 @@ class Gate:
             else None
         )
         before, after, most = Revision.of(self.draft), Revision.of(line), self.context.settings.test.earlier
+        before = after.at(commit.parents[0]) if lesson.checkout else before
         return try_lesson(self.trials, before, after, skill or layout.MEMORY_TESTS, own, most)
 
     def _reword(self, lesson: Lesson, failure: Result) -> str:

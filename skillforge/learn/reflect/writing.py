@@ -11,6 +11,7 @@ from skillforge.core.files import File
 from skillforge.core.text import one_line
 from skillforge.hosts import Host
 from skillforge.hosts.registry import HOSTS
+from skillforge.learn import team
 from skillforge.learn.memory import Entry, all_entries
 from skillforge.learn.placing import Placement, named, place
 from skillforge.learn.project import Project, find_project
@@ -21,6 +22,8 @@ from skillforge.learn.rules import as_exception, check_reaches, commit_rule, new
 from skillforge.library import layout, skills
 from skillforge.library.instructions import start_file
 from skillforge.library.memos import MEMOS
+from skillforge.library.project.checkout import Checkout
+from skillforge.library.project.lessons import AlreadyThereError
 from skillforge.library.revision import Revision
 from skillforge.skill.edit import replace_once
 from skillforge.skill.layout import main_text
@@ -78,6 +81,8 @@ class Writer:
             return self._remember(transaction, lesson, evidence, project)
         if lesson.kind == "skill":
             return self._create(transaction, lesson, evidence, project)
+        if lesson.checkout:
+            return self._for_the_team(transaction, lesson, lesson.checkout, evidence)
         revision = Revision.of(transaction)
         if lesson.skill in self.host_skills and not revision.has(lesson.skill):
             raise MalformedError(f"{lesson.skill} belongs to the host or the project, so it is read-only.")
@@ -86,6 +91,16 @@ class Writer:
             if project:
                 check_reaches(revision, lesson.skill, project)
         return self._teach(transaction, lesson, evidence, project)
+
+    def _for_the_team(
+        self, transaction: Transaction, lesson: Lesson, checkout: Checkout, evidence: Evidence | None
+    ) -> str:
+        text = lesson.text if lesson.old else one_line(without_marker(lesson.text))
+        message = self.message(_subject(lesson), lesson, evidence)
+        with _mendable():
+            return team.commit_lesson(
+                transaction, checkout, lesson.skill, lesson.old, text, lesson.section or None, message
+            )
 
     def _teach(
         self, transaction: Transaction, lesson: Lesson, evidence: Evidence | None, project: Project | None
@@ -205,6 +220,8 @@ def _mendable() -> Iterator[None]:
     """Mark a refusal as one that the scout may answer with a better item."""
     try:
         yield
+    except AlreadyThereError:
+        raise
     except SkillforgeError as error:
         raise MalformedError(error.message, error.hint) from error
 

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillforge.core.errors import SkillforgeError, UnusableFolderError
 from skillforge.core.files import Folder
@@ -15,6 +15,14 @@ from skillforge.library.upstream.discover import discover
 from skillforge.skill.layout import main_file
 
 LINKED = "it is a link into the library"
+PROJECT_LOCK = "skills-lock.json"
+
+
+class Recorded(NamedTuple):
+    source: str = ""
+    ref: str = ""
+    upstream_path: str = ""
+    digest: str = ""  # a git tree's id, or in a project the hash of the files
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Installed:
     source: str = ""  # the rest comes from a lock file
     ref: str = ""
     upstream_path: str = ""
-    tree_id: str = ""
+    digest: str = ""
 
     def is_unread(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{one}/") for one in self.unread)
@@ -86,19 +94,32 @@ def _read_root(root: Path, found: dict[str, Installed], skipped: dict[str, str])
             found[folded(skill.name)] = Installed(skill.name, place, folder, notes, unread, *locked)
 
 
-def _locked(place: Path, name: str) -> tuple[str, str, str, str]:
-    for lock in _lock_files(place):
-        entries = _entries(lock)
-        entry = entries.get(name) or entries.get(place.name)
+def recorded_in(lock: Path) -> dict[str, Recorded]:
+    """The skills in a lock file of `npx skills` that came from a repository or a folder."""
+    found = {}
+    for name, entry in _entries(lock).items():
         if isinstance(entry, dict) and entry.get("sourceType") not in ("well-known", "node_modules"):
             source, ref, path, digest = (
                 str(next((entry[key] for key in keys if entry.get(key)), ""))
-                for keys in (("sourceUrl", "source"), ("ref",), ("skillPath",), ("skillFolderHash",))
+                for keys in (
+                    ("sourceUrl", "source"),
+                    ("ref",),
+                    ("skillPath",),
+                    ("skillFolderHash", "computedHash"),
+                )
             )
-            if source.startswith("."):
-                source = str(lock.parent / source)
-            return source, ref, path.rpartition("/")[0], digest
-    return "", "", "", ""
+            found[name] = Recorded(source, ref, path.rpartition("/")[0], digest)
+    return found
+
+
+def _locked(place: Path, name: str) -> Recorded:
+    for lock in _lock_files(place):
+        entries = recorded_in(lock)
+        if entry := entries.get(name) or entries.get(place.name):
+            return (
+                entry._replace(source=str(lock.parent / entry.source)) if entry.source[:1] == "." else entry
+            )
+    return Recorded()
 
 
 def _lock_files(place: Path) -> list[Path]:
@@ -109,7 +130,7 @@ def _lock_files(place: Path) -> list[Path]:
             candidates += [
                 above / ".skill-lock.json",
                 above / ".agents/.skill-lock.json",
-                above / "skills-lock.json",
+                above / PROJECT_LOCK,
             ]
     if state := os.environ.get("XDG_STATE_HOME"):
         candidates.append(Path(state, "skills/.skill-lock.json"))

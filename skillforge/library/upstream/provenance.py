@@ -1,5 +1,7 @@
 """Find, in a source's history, the version from which an installed skill was copied."""
 
+import hashlib
+import os
 import posixpath
 from collections import Counter
 from dataclasses import dataclass
@@ -15,6 +17,9 @@ from skillforge.store.sources import Source
 
 # `npx skills` does not copy these, so their absence is not the user's edit.
 _NEVER_INSTALLED = ("metadata.json",)
+_HASH_LENGTH = 64
+# It sorts paths with JavaScript's `localeCompare`, which puts these before digits and letters.
+_PUNCTUATION = {ord(mark): place for place, mark in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,20 @@ class Upstream:
             other = _lines({path: file for path, file in files.items() if not skill.is_unread(path)})
             return ((lines - other) + (other - lines)).total()
 
-        commit_id, path = versions.get(skill.tree_id) or min(versions.values(), key=distance)
+        hashed = (
+            one
+            for one in versions.values()
+            if _files_hash(objects.tree(one[0]).folder(one[1])) == skill.digest
+        )
+        exact = next(hashed, None) if len(skill.digest) == _HASH_LENGTH else versions.get(skill.digest)
+        commit_id, path = exact or (
+            min(versions.values(), key=distance) if lines else next(iter(versions.values()))
+        )
         try:
             folder = Contents.of_commit(objects, commit_id).folder(path)[0]
         except UnusableFolderError:
             return None
-        return Version(commit_id, path, folder, skill.tree_id in versions)
+        return Version(commit_id, path, folder, exact is not None)
 
     def _unpublished(self, path: str) -> Version | None:
         try:
@@ -87,6 +100,12 @@ def as_edited(skill: Installed, version: Version) -> Folder:
             file = file._replace(data=file.data.replace(b"\r\n", b"\n"))
         folder[path] = file._replace(mode=max(file.mode, original.mode)) if original else file
     return folder
+
+
+def _files_hash(folder: Folder) -> str:
+    """The `computedHash` of `npx skills`."""
+    paths = sorted(folder, key=lambda path: (path.lower().translate(_PUNCTUATION), path.swapcase()))
+    return hashlib.sha256(b"".join(os.fsencode(path) + folder[path].data for path in paths)).hexdigest()
 
 
 def _lines(folder: Folder) -> Counter[tuple[str, bytes]]:

@@ -1,0 +1,68 @@
+"""The tests of a project's skills. They run as a library's do, and need no library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.learn.prove.baselines import UPSTREAM, Baseline
+from skillforge.learn.prove.cases import Case
+from skillforge.learn.prove.evals import EVALS_FILE
+from skillforge.learn.prove.guidance import NO_GUIDANCE, Guidance, without_evals
+from skillforge.learn.runs import draft_revision
+from skillforge.library import layout
+from skillforge.library.context import Context
+from skillforge.library.project.bases import fetch_bases
+from skillforge.library.project.checkout import Checkout, StrPath, find_root
+from skillforge.library.project.lessons import as_in_a_library, team_skills
+from skillforge.library.revision import Revision
+
+
+@dataclass(frozen=True)
+class ProjectTests:
+    checkout: Checkout
+    skills: list[str]  # those that stand in for any of the library's with their names
+    revision: Revision
+
+    def path(self, path: str) -> str:
+        """Where a file of `revision` really is."""
+        name, inside = layout.skill_named_by(path), layout.inside_skill(path)
+        place = self.checkout.tests_place if layout.is_in(path, layout.TESTS) else self.checkout.place
+        return f"{place(name)}/{inside}" if name in self.skills else path
+
+    def baseline(self, case: Case, against: str) -> Baseline:
+        """The skill at one of the project's commits, or at its locked version."""
+        checkout, name = self.checkout, case.skill
+        if against == UPSTREAM:
+            bases = fetch_bases(checkout, {name} & checkout.lock.skills.keys())
+            if name in bases.problems:
+                raise SkillforgeError(bases.problems[name])
+            found = (one.contents.folder(checkout.lock.skills[name].path)[0] for one, _ in bases.versions)
+            folder, label = next(found, {}), UPSTREAM
+        elif commit := checkout.repository and checkout.repository.resolve(against):
+            folder, label = checkout.committed(commit, checkout.place(name)), f"at {commit[:7]}"
+        else:
+            raise SkillforgeError(
+                f"'{against}' is not a commit of this project's.", f"Give one, or `{UPSTREAM}`."
+            )
+        return (
+            Baseline(Guidance(name, without_evals(folder), ""), label)
+            if folder
+            else Baseline(NO_GUIDANCE, "no skill")
+        )
+
+
+def project_tests(context: Context, folder: StrPath = ".") -> ProjectTests | None:
+    """The library as it is, with the tested skills of the project that `folder` is in, if that has a lock."""
+    checkout = Checkout(context.home, find_root(folder))
+    if not checkout.has_lock:
+        return None
+    library = context.revision() if context.store.exists() else draft_revision(context)
+    names: Sequence[str] = [
+        name
+        for name in team_skills(checkout)
+        if not library.has(name)
+        or (checkout.root / checkout.tests_place(name)).is_dir()
+        or (checkout.root / checkout.place(name) / EVALS_FILE).is_file()
+    ]
+    drafts = Revision(context.dry_store.drafts, library.commit, library.vendor)
+    return ProjectTests(checkout, [*names], drafts.with_changes(as_in_a_library(checkout, names)))

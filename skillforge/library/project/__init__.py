@@ -1,0 +1,1 @@
+"""Skills that live in a project's own repository, beside `skillforge.lock`."""

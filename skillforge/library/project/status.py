@@ -1,0 +1,83 @@
+"""`project status`: how each of a project's skills stands to the lock and to upstream. It changes nothing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skillforge.core.errors import SkillforgeError
+from skillforge.library.context import Context
+from skillforge.library.project.bases import fetch_bases
+from skillforge.library.project.checkout import Checkout, StrPath, open_checkout
+from skillforge.library.project.lock import Locked, content_hash
+from skillforge.library.project.replica import Replica
+from skillforge.library.upstream import bundles
+from skillforge.library.upstream.catch_up import Outcome
+from skillforge.skill.layout import main_file
+
+State = Literal["edited", "uncommitted", "behind", "held", "missing", "unlinked", "unknown"]
+
+
+@dataclass(frozen=True)
+class ProjectSkill:
+    name: str
+    states: list[State]  # none if it is as upstream has it now
+    detail: str
+    source: str
+    ref: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class ProjectStatus:
+    root: str
+    skills: list[ProjectSkill]  # with those that an update would add
+
+    @property
+    def is_in_order(self) -> bool:
+        """An edit that is committed is the team's choice, and no fault."""
+        return all(state == "edited" for skill in self.skills for state in skill.states)
+
+
+def status(context: Context, project: StrPath) -> ProjectStatus:
+    with open_checkout(context.home, project) as checkout:
+        checkout.require_lock()
+        locked = checkout.lock.skills
+        for name in locked:
+            checkout.check_links(name)
+        bases = fetch_bases(checkout, locked)
+        replica, problems, outcomes = Replica(context, checkout, bases), bases.problems, dict[str, Outcome]()
+        for bundle in replica.start.merged.bundles:
+            try:
+                merged = bundles.update(replica.context, bundle).agents[0]
+            except SkillforgeError as error:
+                problems |= dict.fromkeys(checkout.lock.of_bundle(bundle), error.message)
+            else:
+                outcomes |= {one.renamed_from or one.name: one for one in merged.skills}
+        skills = [
+            _describe(checkout, name, locked.get(name, Locked()), outcomes.get(name), problems.get(name, ""))
+            for name in sorted({*locked, *outcomes})
+        ]
+        return ProjectStatus(str(checkout.root), skills)
+
+
+def _describe(
+    checkout: Checkout, name: str, skill: Locked, outcome: Outcome | None, problem: str
+) -> ProjectSkill:
+    place, is_locked = checkout.place(name), name in checkout.lock.skills
+    folder = checkout.seen(place)
+    is_there = bool(main_file(folder))
+    is_edited = is_locked and is_there and content_hash(folder) != skill.hash
+    is_held = bool(skill.held) and (not outcome or outcome.result == "held")
+    states: dict[State, bool] = {
+        "missing": is_locked and not is_there,
+        "edited": is_edited,
+        "uncommitted": is_edited and checkout.uncommitted(place),
+        "held": is_held,
+        "behind": bool(outcome) and not is_held,
+        "unlinked": is_locked and is_there and not checkout.is_linked(name),
+        "unknown": bool(problem),
+    }
+    detail = problem or skill.held * is_held
+    if outcome and not detail:
+        detail = f"after an update: {outcome.result}" + f" ({outcome.detail})" * bool(outcome.detail)
+    found = [state for state, holds in states.items() if holds]
+    return ProjectSkill(name, found, detail, skill.source, skill.ref, skill.commit)
