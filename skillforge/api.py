@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from skillforge.library.catalogue import Skill
     from skillforge.library.diffs import FileDiff
     from skillforge.library.doctor import Finding
-    from skillforge.library.editing import Done
+    from skillforge.library.editing import Done, Names
     from skillforge.library.history import commits
     from skillforge.library.history.commits import Change, LineOrigin
     from skillforge.library.history.revert import Reverted
@@ -206,29 +206,29 @@ class Library:
         """Pass SKILL.md, or `file`, through `change`. Changes made meanwhile are merged in."""
         return editing.edit(self._context, name, change, file, message)
 
-    def remove(self, name: str, quarantined: bool = False) -> Done:
+    def remove(self, name: Names = (), quarantined: bool = False, bundles: Sequence[str] = ()) -> Done:
         """Remove a skill, or with `quarantined` only its quarantined copy. History keeps both."""
-        return editing.remove(self._context, name, quarantined)
+        return editing.remove(self._context, name, quarantined, bundles)
 
     def restore(self, name: str, dry_run: bool = False) -> Done:
         """Bring back a removed skill, or the quarantined copy of one."""
         return editing.restore(self._context, name, dry_run)
 
-    def enable(self, name: str) -> Done:
+    def enable(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
         """Show a disabled skill to hosts again."""
-        return editing.set_flag(self._context, name, "disabled", on=False)
+        return editing.set_flag(self._context, name, "disabled", on=False, bundles=bundles)
 
-    def disable(self, name: str) -> Done:
+    def disable(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
         """Hide a skill from hosts."""
-        return editing.set_flag(self._context, name, "disabled", on=True)
+        return editing.set_flag(self._context, name, "disabled", on=True, bundles=bundles)
 
-    def pin(self, name: str) -> Done:
+    def pin(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
         """Put a skill beyond any machine's reach. Upstream's updates still arrive."""
-        return editing.set_flag(self._context, name, "pinned", on=True)
+        return editing.set_flag(self._context, name, "pinned", on=True, bundles=bundles)
 
-    def unpin(self, name: str) -> Done:
+    def unpin(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
         """Let machines improve a pinned skill again."""
-        return editing.set_flag(self._context, name, "pinned", on=False)
+        return editing.set_flag(self._context, name, "pinned", on=False, bundles=bundles)
 
     # Upstream and sharing
 
@@ -253,7 +253,10 @@ class Library:
         diff: bool = False,
         test: bool = False,
     ) -> UpdateReport:
-        """Take upstream's changes. `ref` becomes the ref that the bundle follows. `test` then runs tests."""
+        """Take upstream's changes. `bundle` may also name one skill.
+
+        `ref` becomes the ref that the bundle follows. `test` then runs tests.
+        """
         update = retesting.update_and_test if test else bundles.update
         return update(self._context, bundle, ref, merge, dry_run, diff)
 

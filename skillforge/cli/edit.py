@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from skillforge.cli.arguments import FREE_TEXT, Editor, project_option, skill_argument
+from skillforge.cli.arguments import FREE_TEXT, Editor, project_option, skill_argument, skill_names
 from skillforge.cli.output import NOTHING_CHANGED, print_json, say, table, working
 from skillforge.cli.session import dry_run_option, json_option, library, needs_person, notice
 
@@ -21,6 +22,17 @@ def report_done(done: Done, as_json: bool, dry_run: bool = False) -> None:
         say(f"Would commit: {done.subject}")
     else:
         say(f"{done.commit[:7]} {done.subject}" if done.commit else f"{done.subject}.")
+
+
+def _several_skills(command: Callable[..., None]) -> Callable[..., None]:
+    summary = "Every skill of this bundle. Its name alone will do, unless a skill has it too."
+    command = click.option("--bundle", "bundles", metavar="BUNDLE", multiple=True, help=summary)(command)
+    return click.argument("names", nargs=-1, metavar="NAME...", shell_complete=skill_names)(command)
+
+
+def _check_named(names: tuple[str, ...], bundles: tuple[str, ...]) -> None:
+    if not (names or bundles):
+        raise click.UsageError("Name a skill or a bundle.")
 
 
 @click.command()
@@ -43,8 +55,8 @@ def import_skills(directory: str, source: str | None, dry_run: bool, as_json: bo
     """Take in skills that you already have, with your edits.
 
     DIR is one skill or a folder of them, such as ~/.claude/skills; it is left as it is. A skill that
-    `npx skills` installed, or that came --from a source, is vendored at the version that you installed.
-    Your differences become a fork, and so survive the next update.
+    `npx skills` installed, that is a git clone, or that came --from a source, is vendored at the version
+    that you installed. Your differences become a fork, and so survive the next update.
     """
     with working("Importing"):
         results = library().import_skills(directory, source, dry_run)
@@ -127,12 +139,13 @@ def edit(
 
 
 @click.command()
-@skill_argument
+@_several_skills
 @click.option("--quarantined", is_flag=True, help="Discard only its quarantined copy.")
 @json_option
-def remove(name: str, quarantined: bool, as_json: bool) -> None:
-    """Remove a skill; `restore` brings it back."""
-    report_done(library().remove(name, quarantined), as_json)
+def remove(names: tuple[str, ...], bundles: tuple[str, ...], quarantined: bool, as_json: bool) -> None:
+    """Remove skills; `restore` brings one back."""
+    _check_named(names, bundles)
+    report_done(library().remove(names, quarantined, bundles), as_json)
 
 
 @click.command()
@@ -149,15 +162,16 @@ def restore(name: str, dry_run: bool, as_json: bool) -> None:
 
 def _flag_command(verb: str, summary: str) -> click.Command:
     @click.command(verb, help=summary)
-    @skill_argument
+    @_several_skills
     @json_option
-    def command(name: str, as_json: bool) -> None:
-        report_done(getattr(library(), verb)(name), as_json)
+    def command(names: tuple[str, ...], bundles: tuple[str, ...], as_json: bool) -> None:
+        _check_named(names, bundles)
+        report_done(getattr(library(), verb)(names, bundles), as_json)
 
     return command
 
 
-enable = _flag_command("enable", "Show a disabled skill to hosts again.")
-disable = _flag_command("disable", "Hide a skill from hosts.")
-pin = _flag_command("pin", "Put a skill beyond any machine's reach.")
-unpin = _flag_command("unpin", "Let machines improve a pinned skill again.")
+enable = _flag_command("enable", "Show disabled skills to hosts again.")
+disable = _flag_command("disable", "Hide skills from hosts.")
+pin = _flag_command("pin", "Put skills beyond any machine's reach.")
+unpin = _flag_command("unpin", "Let machines improve pinned skills again.")

@@ -19,12 +19,13 @@ from skillforge.learn.scope import WorktreeFiles, reaches
 from skillforge.library import forks, skills
 from skillforge.library.context import Context, Note
 from skillforge.library.history.timeline import Timeline
-from skillforge.library.layout import PROJECT_FILE, project_of, skill_path
+from skillforge.library.layout import PROJECT_FILE, project_of
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.contents import without_secrets
 from skillforge.library.upstream.importing import NothingImportedError, import_skills
 from skillforge.library.upstream.installed import Installed, read_installed
 from skillforge.store.message import Message
+from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
 
 
@@ -33,11 +34,11 @@ def import_installed(
 ) -> tuple[list[Installed], list[Note]]:
     """Import the other skills in a host's folder. Return those imported, and a note on each of the rest."""
     imported, refusals = [], []
-    for place in links.others():
+    for place in links.adoptable():
         try:
             skill = _read_candidate(place, project, context.home)
             _check_would_be_linked(skill, links)
-            if not skill.source and context.write(partial(_has, skill.name), dry_run=True):
+            if context.write(partial(_is_edit, skill), dry_run=True):
                 context.write(partial(_import_over, skill), dry_run)
             else:
                 import_skills(context, place, dry_run=dry_run)
@@ -67,8 +68,14 @@ def _check_would_be_linked(skill: Installed, links: Links) -> None:
         )
 
 
-def _has(name: str, transaction: Transaction) -> bool:
-    return transaction.tree.entry(skill_path(name)) is not None
+def _is_edit(skill: Installed, transaction: Transaction) -> bool:
+    """Whether it is a version of a skill that the library has, with no upstream version to merge from."""
+    revision = Revision.of(transaction)
+    if revision.entry(skill.name) is None:
+        return False
+    if skill.clone:
+        return not Source.parse(skill.source).is_same(revision.base(skill.name).record.source)
+    return not skill.source
 
 
 def _read_candidate(place: Path, project: str, home: Home) -> Installed:

@@ -15,6 +15,7 @@ from skillforge.core.home import Home
 from skillforge.core.paths import is_name
 from skillforge.hosts import remember_skill
 from skillforge.hosts.connections import Connection, Record, Served, changing, read_record
+from skillforge.hosts.registry import host_named, locate
 from skillforge.hosts.routing import is_within
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.scope import WorktreeFiles, skill_reaches
@@ -95,6 +96,17 @@ class Links:
     def others(self) -> list[Path]:
         """The skills in the folder that do not come from the library."""
         return skills_at(self.folder, self.ours())
+
+    def adoptable(self) -> list[Path]:
+        """Those, and the skills in the host's other folders that no connection uses."""
+        connection, host = self._connection, host_named(self._connection.host)
+        folders = locate(host, host.project_skills if connection.project else host.skills, connection.project)
+        used = {one.skills for one in (connection, *self._record.connections)}
+        here = self.others()
+        known = {place.resolve() for place in (*here, *map(self.live, self.ours()))}
+        unused = (folder for folder in folders if os.path.realpath(folder) not in used)
+        elsewhere = (place for folder in unused for place in skills_at(folder))
+        return here + [place for place in elsewhere if not (place.is_symlink() and place.resolve() in known)]
 
     def drift(self) -> Drift:
         if not self.worktree.is_dir():

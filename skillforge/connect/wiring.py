@@ -181,9 +181,9 @@ def _advice(record: Record, connection: Connection, adopting: bool) -> list[Note
     if not adopting:
         problems += [one for one in link_problems(record, connection) if not one.is_mendable]
         links = Links(record, connection)
-        others = uncommitted(connection, [place.name for place in links.others()])
+        others = uncommitted(connection, [place.name for place in links.adoptable()])
         if others and not links.drift().foreign:
-            text = f"{connection.skills} has {count(len(others), 'skill')} outside the library."
+            text = f"{connection.label} has {count(len(others), 'skill')} outside the library."
             notes.append(Note("adopt", text, f"{command_for(connection, 'connect')} --adopt"))
     # A connection for every folder may undo the choice that a project made earlier.
     for one in [connection] if connection.project else record.of(connection.agent):

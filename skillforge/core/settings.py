@@ -261,6 +261,11 @@ class Update(Table):
         False,
         "Hold a skill whose scripts, hooks, servers or allowed tools upstream changed, until `resolve`.",
     )
+    new_skills = Setting(
+        "on",
+        "With `off`, a skill that upstream adds arrives disabled, until `enable`.",
+        choices=("on", "off"),
+    )
 
 
 class Workspace(Table):

@@ -126,7 +126,8 @@ class Context:
         return self.store if self.store.exists() else self._empty.store
 
     def policy(self) -> catch_up.Policy:
-        return catch_up.Policy(hold_scripts=self.settings.update.hold_scripts)
+        update = self.settings.update
+        return catch_up.Policy(hold_scripts=update.hold_scripts, disable_new=update.new_skills == "off")
 
     def revision(self, gated: bool = False) -> revisions.Revision:
         """The skills as the worktree has them now. `gated` is for loading them into an agent."""

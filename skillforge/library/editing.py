@@ -1,21 +1,25 @@
 """A person's changes to one skill. Each is one commit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from skillforge.core.errors import SkillforgeError
+from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.files import File
 from skillforge.core.paths import checked_name
+from skillforge.core.text import count
 from skillforge.library import forks, layout, skills
 from skillforge.library.context import Context
 from skillforge.library.history import restore as restoring
 from skillforge.library.revision import Revision
+from skillforge.library.versions import removal
 from skillforge.skill.layout import MAIN, main_file
 from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
 Flag = Literal["pinned", "disabled"]
+Names = str | Sequence[str]
+_MOST_NAMED = 3
 # The commit's verb, and what to say if there is nothing to do.
 _FLAG_WORDS = {
     ("pinned", True): ("Pin", "is already pinned"),
@@ -27,7 +31,7 @@ _FLAG_WORDS = {
 
 @dataclass(frozen=True)
 class Done:
-    name: str
+    name: str  # or several, separated by commas
     commit: str | None  # None when it already was as asked
     subject: str
     proposal: str | None = None  # in place of `commit`, for a project's skill
@@ -91,14 +95,25 @@ def edit(
     return Done(name, None, f"{name} is unchanged") if new == old else change_skill(context, name, build)
 
 
-def remove(context: Context, name: str, quarantined: bool = False) -> Done:
-    """Remove a skill, or with `quarantined` only its quarantined copy. History keeps both."""
-    name = checked_name(name)
+def remove(context: Context, name: Names, quarantined: bool = False, bundles: Sequence[str] = ()) -> Done:
+    """Remove skills, or with `quarantined` only one's quarantined copy. History keeps both."""
+    typed = _listed(name)
+    context.store.vendor()
     if quarantined:
-        context.store.vendor()
-        return Done.of(context, name, context.write(lambda tx: restoring.discard_quarantined(tx, name)))
-    message = Message(f"Remove {name}", "remove", why=f"`skillforge restore {name}` brings it back.")
-    return change_skill(context, name, lambda tx, name: skills.remove(tx, name, message))
+        if len(typed) != 1 or bundles:
+            raise SkillforgeError("Discard one quarantined copy at a time.")
+        return Done.of(
+            context, typed[0], context.write(lambda tx: restoring.discard_quarantined(tx, typed[0]))
+        )
+
+    def build(transaction: Transaction) -> tuple[str, str]:
+        revision = Revision.of(transaction)
+        names = _meant(revision, typed, bundles)
+        why = f"`skillforge restore {names[0] if len(names) == 1 else 'NAME'}` brings it back."
+        message = Message(f"Remove {_subject(names)}", "remove", tuple(names), why)
+        return ", ".join(names), transaction.commit(removal(revision, *names), message)
+
+    return Done.of(context, *context.write(build))
 
 
 def restore(context: Context, name: str, dry_run: bool = False) -> Done:
@@ -110,17 +125,50 @@ def restore(context: Context, name: str, dry_run: bool = False) -> Done:
     )
 
 
-def set_flag(context: Context, name: str, flag: Flag, on: bool) -> Done:
-    """Pin or disable a skill, or undo that. A flag is an empty file, so that it merges without conflict."""
-    verb, otherwise = _FLAG_WORDS[flag, on]
+def set_flag(context: Context, name: Names, flag: Flag, on: bool, bundles: Sequence[str] = ()) -> Done:
+    """Pin or disable skills, or undo that. A flag is an empty file, so that it merges without conflict."""
+    (verb, otherwise), typed = _FLAG_WORDS[flag, on], _listed(name)
 
-    def build(transaction: Transaction, name: str) -> str | None:
-        changes = {f"{flag}/{name}": File(b"") if on else None}
-        if not transaction.changes_anything(changes):
-            return None
-        return transaction.commit(changes, Message(f"{verb} {name}", "edit", (name,)))
+    def build(transaction: Transaction) -> tuple[list[str], str | None]:
+        names = _meant(Revision.of(transaction), typed, bundles)
+        due = [one for one in names if bool(transaction.tree.entry(f"{flag}/{one}")) != on]
+        if not due:
+            return names, None
+        changes = {f"{flag}/{one}": File(b"") if on else None for one in due}
+        return due, transaction.commit(changes, Message(f"{verb} {_subject(due)}", "edit", tuple(due)))
 
-    return change_skill(context, name, build, otherwise)
+    context.store.vendor()
+    names, commit = context.write(build)
+    if commit:
+        return Done.of(context, ", ".join(names), commit)
+    return Done(", ".join(names), None, f"{'Each of ' * (len(names) > 1)}{_subject(names)} {otherwise}")
+
+
+def _listed(names: Names) -> list[str]:
+    return [checked_name(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _meant(revision: Revision, typed: list[str], bundles: Sequence[str]) -> list[str]:
+    """The skills that a person named. A bundle stands for its skills, unless one has or had its name."""
+    vendor = revision.merged
+    bare = [
+        one for one in typed if one in vendor.bundles and one not in vendor.skills and not revision.has(one)
+    ]
+    names = [revision.existing(one) for one in typed if one not in bare]
+    for bundle in (*bare, *bundles):
+        if bundle not in vendor.bundles:
+            raise unknown("bundle", bundle, list(vendor.bundles), "skillforge bundle list")
+        members = [one for one in revision.names() if revision.base(one).bundle == bundle]
+        if not members:
+            raise SkillforgeError(f"This agent has no skill from the bundle {bundle}.")
+        names += members
+    if not names:
+        raise SkillforgeError("Name a skill or a bundle.")
+    return list(dict.fromkeys(names))
+
+
+def _subject(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= _MOST_NAMED else count(len(names), "skill")
 
 
 def change_skill(

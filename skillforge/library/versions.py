@@ -283,13 +283,14 @@ def _linked_record(version: Version) -> Fork:
     )
 
 
-def removal(revision: Revision, name: str) -> Changes:
-    """What removes one skill. Upstream's skill of that name, if it waits to arrive, goes on waiting."""
-    gone = replace(read_version(revision, name), entry=None)
-    versions = [one for one in read_versions(revision) if not (one.entry and one.name == name)]
-    if gone.base and not gone.base.successor(revision.merged):
-        gone = gone.orphaned()
-    return changes_to(revision, [*versions, gone.removed()], revision.merged)
+def removal(revision: Revision, *names: str) -> Changes:
+    """What removes skills. Upstream's skill of such a name, if it waits to arrive, goes on waiting."""
+    versions = [one for one in read_versions(revision) if not (one.entry and one.name in names)]
+    for name in names:
+        gone = replace(read_version(revision, name), entry=None)
+        is_deleted = gone.base and not gone.base.successor(revision.merged)
+        versions.append((gone.orphaned() if is_deleted else gone).removed())
+    return changes_to(revision, versions, revision.merged)
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

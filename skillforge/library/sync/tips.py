@@ -38,6 +38,8 @@ class TipMerge:
         )
 
     def _merge(self, base: Version, ours: Version, theirs: Version, updated: Version) -> Version:
+        if not base.entry and layout.DISABLED in updated.marks:  # so that to enable a new skill is a change
+            base = replace(base, marks={**base.marks, **updated.marks})
         if bool(ours.entry) != bool(theirs.entry):
             return self._with_one_absent(base, ours, theirs, updated)
         if theirs.state in (ours.state, updated.state):

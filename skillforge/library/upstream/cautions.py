@@ -8,10 +8,10 @@ from pathlib import Path
 
 from skillforge.core.files import File, Folder
 from skillforge.core.text import one_line
-from skillforge.skill.damage import damage
 from skillforge.skill.layout import is_markdown, is_script, main_file
 from skillforge.skill.runnable import USUAL_PATHS, Kind, Runnable, plugin_names, runnables
 
+_SHELL = 0.25  # of a skill's text
 # Zero-width characters, direction overrides and tags. Joiners are left out: emoji and Persian need them.
 _INVISIBLE = re.compile(
     "[\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
@@ -33,10 +33,10 @@ class Power(str):
 
 def cautions(old: Folder, new: Folder) -> list[str]:
     found = new_powers(old, new)
-    if old:
-        kept = {file.data for file in new.values()}
-        unmoved = {path: file for path, file in old.items() if path in new or file.data not in kept}
-        found += [f"hollowed out: {item.reason}" for item in damage(unmoved, new)]
+    # Authors shorten skills and move text between files all the time, so only a shell counts.
+    had, has = (sum(len(file.data) for file in side.values() if not file.is_binary) for side in (old, new))
+    if has < had * _SHELL:
+        found.append(f"hollowed out: its text shrank from {had:,} to {has:,} bytes")
     for path, file in new.items():
         if file != old.get(path) and not file.data.isascii() and not file.is_binary:
             added = _invisible(file.text) - _invisible(old[path].text if path in old else "")

@@ -57,8 +57,8 @@ def import_skills(
 ) -> list[Imported]:
     """Copy a folder of skills, or one skill, into the library. The folder is left as it is.
 
-    A skill from `source`, or from the source that `npx skills` recorded for it, is vendored at the
-    version that was installed, and its local differences become a fork.
+    A skill from `source`, or from the source that `npx skills` or its own git clone records, is vendored
+    at the version that was installed, and its local differences become a fork.
     """
     installed, skipped = read_installed(Path(directory).expanduser(), context.home.root)
     traced = _trace(context, installed, source, skipped)
@@ -97,7 +97,9 @@ def _trace(
     for (address, ref), group in groups.items():
         try:
             origin = Source.parse(address)
-            upstream = Upstream(origin, ref, check_out(context.home, origin, ref, with_history=True))
+            clone = group[0].clone if source is None else None
+            checkout = clone.checkout if clone else check_out(context.home, origin, ref, with_history=True)
+            upstream = Upstream(origin, ref, checkout)
         except SkillforgeError as error:
             if source is not None:
                 raise

@@ -13,6 +13,7 @@ from skillforge.hosts.remember_skill import is_shipped
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.discover import discover
 from skillforge.skill.layout import main_file
+from skillforge.store.clones import Clone, read_clone
 
 LINKED = "it is a link into the library"
 PROJECT_LOCK = "skills-lock.json"
@@ -32,10 +33,11 @@ class Installed:
     folder: Folder
     notes: list[str]
     unread: list[str]  # files and folders that git would not track, such as `.env`
-    source: str = ""  # the rest comes from a lock file
+    source: str = ""  # the rest comes from a lock file, or from the clone
     ref: str = ""
     upstream_path: str = ""
     digest: str = ""
+    clone: Clone | None = None  # if its folder is one, or lies in one
 
     def is_unread(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{one}/") for one in self.unread)
@@ -76,6 +78,7 @@ def _read_root(root: Path, found: dict[str, Installed], skipped: dict[str, str])
     discovery = discover(contents, root.name)
     skipped |= {str(Path(root.name, path)): reason for path, reason in discovery.refused.items()}
     paths = [skill.path for skill in discovery.skills.values()]
+    clone = read_clone(root.resolve()) if paths else None
     for skill in discovery.skills.values():
         place = root / skill.path
         if any(path != skill.path and place.is_relative_to(root / path) for path in paths):
@@ -90,8 +93,18 @@ def _read_root(root: Path, found: dict[str, Installed], skipped: dict[str, str])
         else:
             inside = f"{skill.path}/".lstrip("/")
             unread = [path.removeprefix(inside) for path in contents.left_out if path.startswith(inside)]
-            locked = _locked(place, skill.name)
-            found[folded(skill.name)] = Installed(skill.name, place, folder, notes, unread, *locked)
+            installed = Installed(skill.name, place, folder, notes, unread, *_locked(place, skill.name))
+            found[folded(skill.name)] = _cloned(installed, skill.path, clone) if clone else installed
+
+
+def _cloned(skill: Installed, path: str, clone: Clone) -> Installed:
+    """A skill that only the clone has, and not its remote, is the user's own."""
+    tree = clone.checkout.objects.tree(clone.checkout.commit)
+    if skill.source or not main_file(tree.children(path)) or not (entry := tree.entry(path)):
+        return skill
+    return replace(
+        skill, source=clone.source.address, ref=clone.ref, upstream_path=path, digest=entry.id, clone=clone
+    )
 
 
 def recorded_in(lock: Path) -> dict[str, Recorded]:

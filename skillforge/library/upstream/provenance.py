@@ -48,7 +48,7 @@ class Upstream:
             return self._unpublished(current.path) if current else None
         objects = self.checkout.objects
         ever = {posixpath.dirname(path) for path in self._main_files}
-        paths = [skill.upstream_path] if skill.upstream_path in ever - {""} else []
+        paths = [skill.upstream_path] if skill.upstream_path in ever - {""} or skill.clone else []
         paths += [current.path] if current else []
         paths += sorted(path for path in ever if posixpath.basename(path) in (skill.name, skill.place.name))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
+from skillforge.core.files import File
 from skillforge.core.text import count
 from skillforge.library import layout
 from skillforge.library.forks import Changes
@@ -11,6 +12,7 @@ from skillforge.library.history.removals import last_version
 from skillforge.library.identity import with_targets
 from skillforge.library.layout import bundle_path, skill_path
 from skillforge.library.likeness import RELATED, likeness
+from skillforge.library.records import CHOICE
 from skillforge.library.release import Original, Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.catch_up import CatchUp, Outcome, Policy, revived
@@ -36,6 +38,10 @@ def merge_vendor(transaction: Transaction, policy: Policy, wanted: Collection[st
     outcomes += [
         Outcome(name, "added") for name in sorted(missing - reported) if changes.get(skill_path(name))
     ]
+    if policy.disable_new:
+        unasked = _unasked(revision, upstream, outcomes) - set(wanted)
+        changes |= {f"{layout.DISABLED}/{name}": File(b"") for name in unasked}
+        outcomes = [replace(outcome, disabled=outcome.name in unasked) for outcome in outcomes]
     if is_new or transaction.changes_anything(changes):
         message = _message(revision.merged, upstream, outcomes, policy)
         transaction.commit(changes, message, merge=upstream.commit if is_new else None)
@@ -76,6 +82,14 @@ def caught_up(
     check_names(revision, versions)
     changes: Changes = {path: upstream.tree.entry(path) for path in (layout.BUNDLES, FORMAT_FILE)}
     return changes | changes_to(revision, versions, upstream), outcomes
+
+
+def _unasked(revision: Revision, upstream: Release, outcomes: list[Outcome]) -> set[str]:
+    """The skills that arrive because upstream added them, and not because a person chose them."""
+    if added := {outcome.name for outcome in outcomes if outcome.result == "added"}:
+        for commit in log(revision.objects.path, upstream.commit, f"^{revision.merged.commit}"):
+            added -= set(commit.skills if CHOICE in commit.trailers else ())
+    return {name for name in added if upstream.original(name).bundle in revision.merged.bundles}
 
 
 def _stray_in_the_way(transaction: Transaction, old: Version, new: Version) -> str:
@@ -149,6 +163,7 @@ def _message(before: Release, after: Release, outcomes: list[Outcome], policy: P
         lines.append(
             f"- {outcome.name}: {outcome.result}" + (f" ({outcome.detail})" if outcome.detail else "")
         )
+        lines += [f"- {outcome.name}: disabled, since update.new_skills is off"] * outcome.disabled
         lines += [f"- {outcome.name}: review {place}" for place in outcome.review]
         lines += [f"- {outcome.name}: warning, upstream {warning}" for warning in outcome.warnings]
     skills = tuple(outcome.name for outcome in changed)
