@@ -16,6 +16,8 @@ from skillforge.store.setup import FORMAT_FILE
 from skillforge.store.sources import FETCH, Source, unreachable
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
+LATEST = "latest"  # as a ref: the newest release tag
+_RELEASE = re.compile(r"refs/tags/(?:v?(\d+(?:\.\d+)*)|[a-z@][^.]*[-/@]v?(\d+(?:\.\d+)+))", re.IGNORECASE)
 
 
 class _NoDefaultBranchError(SkillforgeError):
@@ -34,6 +36,7 @@ def current_commit(home: Home, source: Source, ref: str) -> str | None:
     """Return the commit that `ref` names now. None if that takes a fetch, or for a plain folder."""
     if source.is_download or (source.folder and not _is_repository(source.folder)):
         return None
+    ref = _meant(home, source, ref)
     tips = source.list_refs(home.root, [], ref or "HEAD", f"{ref}^{{}}")
     names = (ref or "HEAD", f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}")
     return next((tips[name] for name in names if name in tips), None)
@@ -45,6 +48,7 @@ def check_out(home: Home, source: Source, ref: str, with_history: bool = False) 
         raise SkillforgeError(
             f"'{ref}' is not a valid ref.", "Give a branch, tag or commit; none begins with '-'."
         )
+    ref = _meant(home, source, ref)
     repository, revision = source.folder, ref or "HEAD"
     if repository is None:
         repository, revision = _fetch(home, source, ref, with_history)
@@ -79,6 +83,27 @@ def check_out_skills(home: Home, source: Source, ref: str) -> tuple[Checkout | N
     if not ref and may_be_library and (ref := _agent_branch(home, source)):
         return check_out(home, source, ref), ref
     return checkout, ref
+
+
+def _meant(home: Home, source: Source, ref: str) -> str:
+    """`latest` is the tag with the highest version, unless a branch or tag has that very name.
+
+    A pre-release does not count, and a tag such as `tools-v1.2` only if there is none such as `v1.2`.
+    """
+    if ref != LATEST or (source.folder and not _is_repository(source.folder)):
+        return ref
+    if not source.folder:
+        home.create()
+    names = source.list_refs(source.folder or home.root, ["--heads", "--tags", "--refs"])
+    if {f"refs/heads/{ref}", f"refs/tags/{ref}"} & names.keys():
+        return ref
+    releases = [
+        (bool(match[1]), [int(part) for part in (match[1] or match[2]).split(".")], match[0])
+        for match in filter(None, map(_RELEASE.fullmatch, names))
+    ]
+    if not releases:
+        raise SkillforgeError(f"{source.address} has no release tag, such as v1.2.0.", "Name a branch instead.")
+    return max(releases)[2]
 
 
 def _agent_branch(home: Home, source: Source) -> str:

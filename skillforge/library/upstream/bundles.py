@@ -15,7 +15,7 @@ from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.catch_up import Outcome, Policy
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.trust import check_trusted, trust
-from skillforge.library.upstream.update import merge_vendor
+from skillforge.library.upstream.update import dead_links, merge_vendor
 from skillforge.library.upstream.vendoring import Fetched, Vendoring
 from skillforge.store.addresses import read_request
 from skillforge.store.checkouts import current_commit
@@ -32,6 +32,7 @@ class Merged:
     skills: list[Outcome] = field(default_factory=list)
     diff: list[FileDiff] = field(default_factory=list)
     error: str = ""
+    dead_links: list[str] = field(default_factory=list)  # that you wrote, to skills that moved or went
 
 
 @dataclass(frozen=True)
@@ -233,7 +234,8 @@ def merge_into_agent(
         outcomes = merge_vendor(transaction, policy, wanted(before) if wanted else ())
         commit = None if dry_run or transaction.head == before.commit else transaction.head
         diffs = _diff_update(before, Revision.of(transaction), outcomes) if diff else []
-        return Merged(context.agent, commit, outcomes, diffs)
+        dead = list(dead_links(Revision.of(transaction), outcomes))
+        return Merged(context.agent, commit, outcomes, diffs, dead_links=dead)
 
     policy = context.policy()
     if context.settings.has_model:

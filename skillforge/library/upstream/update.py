@@ -1,6 +1,6 @@
 """Merge the vendor branch into an agent's, skill by skill. What cannot be merged is held."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -82,6 +82,22 @@ def caught_up(
     check_names(revision, versions)
     changes: Changes = {path: upstream.tree.entry(path) for path in (layout.BUNDLES, FORMAT_FILE)}
     return changes | changes_to(revision, versions, upstream), outcomes
+
+
+def dead_links(revision: Revision, outcomes: list[Outcome]) -> Iterator[str]:
+    """Name each file in which a line of the agent's own leads into a skill that was renamed or removed."""
+    left = {one.renamed_from: f"is now {one.name}" for one in outcomes if one.renamed_from}
+    left |= {one.name: "was removed" for one in outcomes if one.result == "removed"}
+    for name in revision.names() if left else ():
+        if revision.state(name) == "vendored":
+            continue
+        base = revision.base(name).folder
+        for path, file in revision.folder(name).items():
+            for old, fate in left.items():
+                link = f"../{old}/"
+                is_ours = file.data.count(link.encode()) > base.get(path, File(b"")).data.count(link.encode())
+                if is_ours and not revision.has(old):
+                    yield f"{name}/{path} links to {link}, and {old} {fate}"
 
 
 def _unasked(revision: Revision, upstream: Release, outcomes: list[Outcome]) -> set[str]:
