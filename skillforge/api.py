@@ -55,11 +55,14 @@ if TYPE_CHECKING:
     from skillforge.library.status import Status
     from skillforge.library.sync import exchange
     from skillforge.library.sync.exchange import SyncReport
-    from skillforge.library.upstream import bundles, contribute, importing
+    from skillforge.library.upstream import attach as attaching
+    from skillforge.library.upstream import browsing, bundles, contribute, importing
+    from skillforge.library.upstream.browsing import Match, Offered, Outdated
     from skillforge.library.upstream.bundles import BundleInfo, UpdateReport
     from skillforge.library.upstream.contribute import Patch
     from skillforge.library.upstream.holds import Hold, Resolved
     from skillforge.library.upstream.importing import Imported
+    from skillforge.model import tokens
     from skillforge.model.discover import ModelOffer
     from skillforge.observe import stalling, stats, watch
     from skillforge.observe.metrics import SkillStats
@@ -106,6 +109,9 @@ else:
     sharing = LazyModule("skillforge.library.sharing")
     status = LazyModule("skillforge.library.status")
     exchange = LazyModule("skillforge.library.sync.exchange")
+    attaching = LazyModule("skillforge.library.upstream.attach")
+    browsing = LazyModule("skillforge.library.upstream.browsing")
+    tokens = LazyModule("skillforge.model.tokens")
     bundles = LazyModule("skillforge.library.upstream.bundles")
     stalling = LazyModule("skillforge.observe.stalling")
     stats = LazyModule("skillforge.observe.stats")
@@ -259,6 +265,22 @@ class Library:
         """
         update = retesting.update_and_test if test else bundles.update
         return update(self._context, bundle, ref, merge, dry_run, diff)
+
+    def offered(self, source: str, name: str | None = None, ref: str | None = None) -> list[Offered]:
+        """A source's skills, with what each costs in context. Nothing is installed."""
+        return browsing.offered(self._context, source, name, ref, tokens.estimate_tokens)
+
+    def find(self, words: str) -> list[Match]:
+        """The skills that have these words, best first, also those not taken from the bundles."""
+        return browsing.find(self._context, words)
+
+    def outdated(self, name: str | None = None) -> list[Outdated]:
+        """What an update of every bundle, or of one bundle or skill, would bring."""
+        return browsing.outdated(self._context, name)
+
+    def attach(self, name: str, source: str, skill: str | None = None, dry_run: bool = False) -> UpdateReport:
+        """Say that a skill is the source's `skill`, so that its changes follow that one from now on."""
+        return attaching.attach(self._context, name, source, skill, dry_run)
 
     def bundles(self) -> list[BundleInfo]:
         """The bundles, with their versions and sources."""

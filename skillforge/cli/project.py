@@ -9,6 +9,7 @@ import click
 from skillforge.cli import resolve, upstream
 from skillforge.cli.arguments import branch_option, project_option
 from skillforge.cli.output import NOTHING_CHANGED, paragraph, print_json, say, table, working
+from skillforge.cli.reports import print_report
 from skillforge.cli.session import dry_run_option, json_option, library, needs_person
 from skillforge.core.text import count
 
@@ -54,17 +55,17 @@ def add(source: str | None, aliases: tuple[str, ...], as_json: bool, **options: 
     _report(done, as_json, options["dry_run"])
 
 
-@project.command(params=_options_of(upstream.update, "ref", "diff"))
+@project.command(params=_options_of(upstream.update, "ref", "diff", "verbose"))
 @click.argument("name", required=False)
 @_changing
-def update(as_json: bool, **options: Any) -> None:
+def update(as_json: bool, verbose: bool, **options: Any) -> None:
     """Take upstream's changes, and keep the team's edits.
 
     NAME is a bundle or one skill. A skill that cannot be merged is held until `project resolve`.
     """
     with working("Updating"):
         done = library().project_update(**options)
-    _report(done, as_json, options["dry_run"])
+    _report(done, as_json, options["dry_run"], verbose)
 
 
 @project.command()
@@ -109,12 +110,12 @@ def status(check: bool, project: str, as_json: bool) -> None:
         say(f"→ skillforge project {command}")
 
 
-def _report(done: ProjectChange, as_json: bool, dry_run: bool) -> None:
+def _report(done: ProjectChange, as_json: bool, dry_run: bool, verbose: bool = True) -> None:
     needs_person(done.needs_person)
     if as_json:
         return print_json(done)
     if done.bundles:
-        upstream._report(done, False, False)
+        print_report(done, False, False, verbose)
     else:
         table(
             (),

@@ -51,7 +51,8 @@ GROUPS: dict[str, list[click.Command]] = {
         *(status.status, config.config, agents.agent, doctor.doctor, doctor.completion),
     ],
     "Upstream": [
-        *(upstream.add, upstream.update, upstream.bundle, resolve.resolve),
+        *(upstream.add, upstream.search, upstream.outdated, upstream.update),
+        *(upstream.attach, upstream.bundle, resolve.resolve),
         *(sync.sync, sync.contribute, sync.take, project.project),
     ],
     "Skills": [

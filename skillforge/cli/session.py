@@ -14,8 +14,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 
 _FOR_ONE_AGENT = (
-    "connect|consolidate|disable|edit|fork|list|log|path|proposals|reflect|remove|resolve|restore|revert"
-    "|check|show|stalls|stats|status|teach|test|unpin|why"
+    "attach|connect|consolidate|disable|edit|fork|list|log|path|proposals|reflect|remove|resolve|restore|revert"
+    "|check|diff|enable|show|stalls|stats|status|teach|test|unpin|why"
 )
 
 

@@ -1,30 +1,35 @@
-"""`add`, `update` and `bundle`."""
+"""`add`, `search`, `outdated`, `update`, `attach` and `bundle`."""
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, cast
 
 import click
 
-from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import NOTHING_CHANGED, paragraph, print_json, say, table, working
+from skillforge.cli.arguments import skill_argument
+from skillforge.cli.output import paragraph, print_json, say, table, working
+from skillforge.cli.reports import NO_BUNDLES, print_report
 from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person
 from skillforge.core.text import count
 
 if TYPE_CHECKING:
     from skillforge.learn.prove.retesting import Retested, TestedUpdate
-    from skillforge.library.upstream.bundles import Merged, UpdateReport
-    from skillforge.library.upstream.vendoring import Vendoring
+    from skillforge.library.upstream.browsing import Offered
 
-_MOST_WARNINGS = 5
-_MOST_SCRIPTS = 3
-_NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
+_LARGE_BUNDLE = 20  # skills
+_MOST_SUBJECTS = 3
+_MOST_MATCHES = 20
 
 
 @click.command()
 @click.argument("source")
 @click.option("--name", metavar="BUNDLE", help="The bundle's name. Default: the source's.")
-@click.option("--ref", metavar="REF", help="The branch, tag or commit to follow.")
+@click.option(
+    "--ref",
+    metavar="REF",
+    help="The branch, tag or commit to follow, or `latest` for the newest release tag.",
+)
 @click.option(
     "--skill",
     "skills",
@@ -35,6 +40,9 @@ _NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
 @click.option(
     "--as", "aliases", metavar="OLD=NEW", multiple=True, help="Install under another name. Repeatable."
 )
+@click.option(
+    "--list", "only_list", is_flag=True, help="Only show its skills, with what each costs in context."
+)
 @dry_run_option
 @json_option
 def add(
@@ -43,6 +51,7 @@ def add(
     ref: str | None,
     skills: tuple[str, ...],
     aliases: tuple[str, ...],
+    only_list: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -50,37 +59,163 @@ def add(
 
     SOURCE is owner/repo on GitHub, any git URL, a browser's address of a folder or file in a repository, a
     local repository or folder, or a zip, .skill or tar archive. owner/repo/PATH and owner/repo@SKILL choose
-    skills, and SOURCE#REF a version.
+    skills, and SOURCE#REF a version. On a terminal, it asks which skills to take from a large bundle.
     """
     renames = read_aliases(aliases)
+    may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (skills or aliases or dry_run or as_json)
+    if only_list or may_ask:
+        with working("Reading"):
+            offers = library().offered(source, name, ref)
+        if only_list:
+            return print_json(offers) if as_json else _print_offers(offers)
+        skills = _ask_which(offers)
     with working("Adding"):
         report = library().add(source, name, ref, skills, renames, dry_run)
-    _report(report, as_json, dry_run)
+    print_report(report, as_json, dry_run)
+
+
+def _print_offers(offers: list[Offered]) -> None:
+    usual = [one for one in offers if not one.aside]
+    always = sum(one.listing_tokens for one in usual)
+    say(f"{count(len(usual), 'skill')}, costing about {always:,} tokens in every conversation.", bold=True)
+    rows = [
+        (
+            number,
+            one.name,
+            f"{one.listing_tokens:,}",
+            f"{one.tokens:,}",
+            "(installed) " * one.installed + f"({one.aside}) " * bool(one.aside) + one.description,
+        )
+        for number, one in enumerate(offers, 1)
+    ]
+    table(("#", "NAME", "ALWAYS", "IN USE", "DESCRIPTION"), rows, wrap=not sys.stdout.isatty())
+
+
+def _ask_which(offers: list[Offered]) -> tuple[str, ...]:
+    """Empty for the whole bundle. A bundle that is already in use was chosen from before."""
+    if sum(not one.aside for one in offers) <= _LARGE_BUNDLE or any(one.installed for one in offers):
+        return ()
+    _print_offers(offers)
+    names = {str(number): one.name for number, one in enumerate(offers, 1)} | {
+        one.name: one.name for one in offers
+    }
+
+    def chosen(answer: str) -> tuple[str, ...]:
+        words = answer.replace(",", " ").split()
+        if words == ["all"]:
+            return ()
+        if unknown := [word for word in words or [answer] if word not in names]:
+            raise click.UsageError(f"'{unknown[0]}' is not in the list.")
+        return tuple(names[word] for word in words)
+
+    return click.prompt("Take which? Give numbers or names", "all", value_proc=chosen)
 
 
 @click.command()
-@click.argument("bundle", required=False)
-@click.option("--ref", metavar="REF", help="Move the bundle to this branch, tag or commit, and follow it.")
+@click.argument("words", nargs=-1, required=True)
+@json_option
+def search(words: tuple[str, ...], as_json: bool) -> None:
+    """Find skills here, and those not taken from your bundles."""
+    with working("Searching"):
+        matches = library().find(" ".join(words))
+    if as_json:
+        return print_json(matches)
+    if not matches:
+        return say("No skill has those words.")
+    shown = matches[:_MOST_MATCHES]
+    states = ["disabled" if one.disabled else "installed" if one.installed else "not taken" for one in shown]
+    rows = [
+        (one.name, state, one.bundle or "-", one.description)
+        for one, state in zip(shown, states, strict=True)
+    ]
+    table(("NAME", "STATE", "BUNDLE", "DESCRIPTION"), rows)
+    if len(matches) > len(shown):
+        say(f"{len(matches) - len(shown):,} more match less well, and --json has them.")
+    if command := next((one.add for one in shown if one.add), ""):
+        say(f"To take one: {command}")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("-v", "--verbose", is_flag=True, help="Show every commit.")
+@json_option
+def outdated(name: str | None, verbose: bool, as_json: bool) -> None:
+    """Show what `update` would bring, with upstream's commits.
+
+    NAME is a bundle or one skill. Nothing is changed.
+    """
+    with working("Looking"):
+        bundles = library().outdated(name)
+    needs_person(any(one.error for one in bundles))
+    if as_json:
+        return print_json(bundles)
+    if not bundles:
+        say(NO_BUNDLES)
+    for one in bundles:
+        version = f" {one.commit[:7]} → {one.latest[:7]}" * bool(one.skills and one.commit != one.latest)
+        waiting = f"{count(len(one.skills), 'skill')} waiting" if one.skills else "up to date"
+        paragraph(f"{one.bundle}{version}: {one.error or waiting}", bold=True)
+        for skill in one.skills:
+            detail = f" ({skill.detail})" * bool(skill.detail)
+            paragraph(f"{skill.name}: would be {skill.result}{detail}", "  ")
+            shown = skill.commits if verbose else skill.commits[:_MOST_SUBJECTS]
+            for subject in shown:
+                paragraph(subject, "    - ", dim=True)
+            if len(shown) < len(skill.commits):
+                say(f"    and {len(skill.commits) - len(shown):,} more", dim=True)
+
+
+@click.command()
+@skill_argument
+@click.argument("source")
+@click.option("--skill", metavar="NAME", help="What the source calls it, if that is another name.")
+@dry_run_option
+@json_option
+def attach(name: str, source: str, skill: str | None, dry_run: bool, as_json: bool) -> None:
+    """Say which upstream skill one of yours is.
+
+    SOURCE is a bundle's name, or anything that `add` takes. A fork's lessons move to the skill that succeeded
+    it. A skill of your own becomes a fork, based on the nearest version in upstream's history.
+    """
+    with working("Attaching"):
+        report = library().attach(name, source, skill, dry_run)
+    print_report(report, as_json, dry_run)
+
+
+@click.command()
+@click.argument("bundle", metavar="[NAME]", required=False)
+@click.option(
+    "--ref", metavar="REF", help="Move the bundle to this branch, tag, commit or `latest`, and follow it."
+)
 @click.option("--no-merge", is_flag=True, help="Only update the vendor branch, to merge it later.")
 @click.option("--diff", is_flag=True, help="Show the changes.")
 @click.option(
     "--test", is_flag=True, help="Run the tests of the changed skills now, and not in the next cycle."
 )
+@click.option("-v", "--verbose", is_flag=True, help="Give each skill a line, with the places to review.")
 @dry_run_option
 @json_option
 def update(
-    bundle: str | None, ref: str | None, no_merge: bool, diff: bool, test: bool, dry_run: bool, as_json: bool
+    bundle: str | None,
+    ref: str | None,
+    no_merge: bool,
+    diff: bool,
+    test: bool,
+    verbose: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Take upstream's changes, and keep every lesson.
 
-    A skill that cannot be merged is held: it keeps your version until `resolve`. With --test, the exit
-    status is also 3 if an update makes a passing test fail, or a test could not be run.
+    NAME is a bundle or one skill. A skill that cannot be merged is held: it keeps your version until
+    `resolve`. With --test, the exit status is also 3 if an update makes a passing test fail, or a test
+    could not be run.
     """
     if diff and no_merge:
         raise click.UsageError("--diff shows what the merge changes, so it does not go with --no-merge.")
     with working("Updating"):
         report = library().update(bundle, ref, not no_merge, dry_run, diff, test)
-    _report(report, as_json, dry_run)
+    print_report(report, as_json, dry_run, verbose)
     if test and not as_json:
         for retested in cast("TestedUpdate", report).tests:
             _print_tests(retested, f"Tests of {retested.agent}" if len(report.agents) > 1 else "Tests")
@@ -110,70 +245,6 @@ def _print_tests(retested: Retested, title: str) -> None:
         paragraph(line, "  note: ")
 
 
-def _report(report: UpdateReport, as_json: bool, dry_run: bool) -> None:
-    needs_person(report.needs_person)
-    if as_json:
-        return print_json(report)
-    for vendored in report.bundles:
-        _print_bundle(vendored)
-    if not report.bundles:
-        say(_NO_BUNDLES)
-    for merged in report.agents:
-        if len(report.agents) > 1 and (merged.skills or merged.error):
-            say(f"agent {merged.agent}:", bold=True)
-        _print_merge(merged, dry_run)
-    if not report.agents and any(vendored.changed for vendored in report.bundles) and not dry_run:
-        say("Not merged yet: run `skillforge update`, or `git merge vendor` in the worktree.")
-    if dry_run:
-        say(NOTHING_CHANGED)
-
-
-def _print_bundle(vendored: Vendoring) -> None:
-    old, new = vendored.old_commit[:7], vendored.commit[:7]
-    version = f" {old} → {new}" if old and new and old != new else f" at {new}" if new else ""
-    changed = count(len(vendored.changed), "skill") if vendored.changed else "up to date"
-    paragraph(f"{vendored.bundle}{version}: {vendored.error or changed}", bold=True)
-    for note in vendored.notes:
-        paragraph(note, "  note: ")
-    for collision in vendored.collisions:
-        paragraph(collision, "  name taken: ", fg="yellow")
-
-
-def _print_merge(merged: Merged, dry_run: bool) -> None:
-    if merged.error:
-        paragraph(f"{merged.error} It catches up at the next update.", "  not merged: ", fg="yellow")
-    width = max((len(skill.result) for skill in merged.skills), default=0)
-    for skill in merged.skills:
-        text = f"{skill.name}: {skill.detail}" if skill.detail else skill.name
-        paragraph(text, f"  {skill.result:{width}}  ", fg="yellow" if skill.result == "held" else None)
-        for label, lines in (("review", skill.review), ("warning", _condensed(skill.warnings))):
-            for line in lines:
-                paragraph(line, f"  {'':{width}}    {label}: ", dim=label == "review")
-        if skill.result == "held" and not dry_run:
-            say(addressed(f"  {'':{width}}    → skillforge resolve {skill.name}", merged.agent))
-    print_diffs(merged.diff)
-
-
-def _condensed(warnings: list[str]) -> list[str]:
-    """Scripts share a line, so that dozens do not bury the rest. What a host runs is never left out."""
-    from skillforge.library.upstream.cautions import Power
-
-    powers = [warning for warning in warnings if isinstance(warning, Power)]
-    lines: list[str] = [power for power in powers if not power.is_script]
-    for verb in ("adds", "changes"):
-        scripts = [power for power in powers if power.is_script and power.verb == verb]
-        named = ", ".join(one.path for one in scripts[:_MOST_SCRIPTS]) + ", …" * (
-            len(scripts) > _MOST_SCRIPTS
-        )
-        lines += [f"{verb} {len(scripts)} scripts: {named}"] if len(scripts) > 1 else scripts
-    others = [warning for warning in warnings if not isinstance(warning, Power)]
-    if len(others) > _MOST_WARNINGS:
-        others[_MOST_WARNINGS:] = [
-            f"{len(others) - _MOST_WARNINGS} more, listed by --json and the merge commit"
-        ]
-    return lines + others
-
-
 @click.group()
 def bundle() -> None:
     """List or remove bundles."""
@@ -192,7 +263,7 @@ def bundle_list(as_json: bool) -> None:
         ]
         table(("BUNDLE", "SKILLS", "REF", "COMMIT", "SOURCE"), rows, wrap=True)
     else:
-        say(_NO_BUNDLES)
+        say(NO_BUNDLES)
 
 
 @bundle.command("remove")
@@ -201,4 +272,4 @@ def bundle_list(as_json: bool) -> None:
 @json_option
 def bundle_remove(name: str, dry_run: bool, as_json: bool) -> None:
     """Remove a bundle. Its forks stay, as your own skills."""
-    _report(library().remove_bundle(name, dry_run), as_json, dry_run)
+    print_report(library().remove_bundle(name, dry_run), as_json, dry_run)

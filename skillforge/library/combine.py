@@ -62,7 +62,7 @@ def combine(
         for key in set(side.disputes) - {*base.disputes, *other.disputes} if starts else ():
             result = _with_dispute_updated(result, key, starts[0], other.folder)
     if "theirs" in sides:
-        result = _with_dispute(result, f"{layout.CONFLICTS}/{dispute}", sides)
+        result = with_dispute(result, f"{layout.CONFLICTS}/{dispute}", sides)
     return result, [f"{result.name}: {note}" for note in notes]
 
 
@@ -74,7 +74,7 @@ def _without_declined(version: Version, other: Version, base: Version) -> Versio
     return earlier if earlier.held is None else version
 
 
-def _with_dispute(version: Version, key: str, sides: dict[str, Folder]) -> Version:
+def with_dispute(version: Version, key: str, sides: dict[str, Folder]) -> Version:
     tree = version.base.release.tree.with_changes({f"dispute/{side}": sides[side] for side in sides})
     return replace(version, marks={**version.marks, key: tree.children()["dispute"]})
 
@@ -92,7 +92,7 @@ def _with_dispute_updated(version: Version, key: str, start: Folder, changed: Fo
         return replace(
             version, marks={other: entry for other, entry in version.marks.items() if other != key}
         )
-    return _with_dispute(version, key, sides)
+    return with_dispute(version, key, sides)
 
 
 def _merged(

@@ -1,11 +1,13 @@
 """Tell which versions are the same skill, across commits, machines and renames."""
 
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 from skillforge.core.files import Folder
 from skillforge.library.layout import skill_entries, skill_path
 from skillforge.library.likeness import ALIKE, RELATED, likeness
+from skillforge.library.records import ATTACHED
 from skillforge.library.release import Original, Release
 from skillforge.library.revision import Revision
 from skillforge.library.versions import Link, Version, read_versions
@@ -51,13 +53,42 @@ def align(revisions: list[Revision], upstream: Release) -> list[Row]:
             for old, new in _pairs(revisions[first], versions, revision, loose).items():
                 rows[old][column] = loose.pop(new)
         others += [{column: version} for version in loose.values()]
-    return [
+    aligned = [
         [
             row.get(column) or Version(row[min(row)].name, None, upstream.nothing)
             for column in range(len(revisions))
         ]
         for row in (*known.values(), *others)
     ]
+    return _with_attached_joined(aligned, attached(aligned, revisions, upstream), len(known))
+
+
+def _with_attached_joined(rows: list[Row], heirs: dict[int, int], first_loose: int) -> list[Row]:
+    """A skill with no upstream is one with the skill that it was attached to, unless both were there."""
+    joined = set()
+    for old, heir in heirs.items():
+        pairs = list(zip(rows[old], rows[heir], strict=True))
+        if old >= first_loose and not any(one.entry and other.link is Link.FOLLOWS for one, other in pairs):
+            rows[heir] = [one if one.entry else other for one, other in pairs]
+            joined.add(old)
+    return [row for index, row in enumerate(rows) if index not in joined]
+
+
+def attached(rows: list[Row], revisions: list[Revision], upstream: Release) -> dict[int, int]:
+    """For each row whose skill `attach` has joined to another on some revision, that other's row."""
+    found: dict[int, int] = {}
+    for (old, older), (new, newer) in permutations(enumerate(revisions), 2):
+        gone = {row[old].name: at for at, row in enumerate(rows) if row[old].entry and not row[new].entry}
+        if not gone or newer.objects.is_ancestor(newer.commit, older.commit):
+            continue
+        live = {row[new].base.successor(upstream): at for at, row in enumerate(rows) if row[new].entry}
+        for commit in log(newer.objects.path, newer.commit, f"^{older.commit}", grep=f"^{ATTACHED}: "):
+            name = commit.trailers.get(ATTACHED)
+            if name in gone and commit.skills:
+                heir = newer.at(commit.id).base(commit.skills[0]).successor(upstream)
+                if heir and heir in live:
+                    found.setdefault(gone[name], live[heir])
+    return found
 
 
 def _pairs(

@@ -18,6 +18,7 @@ MEMORY = "memory"
 WORKSPACE = "workspace"
 TESTS = "tests"
 MEMORY_TESTS = "_memory"  # stands for a skill's name in `tests`
+ATTACHING = "attach"  # names the conflict that `attach` left, where others have a commit's id
 PROJECT_FILE = ".skillforge-project"  # in a skill's folder, so that it goes wherever the skill does
 CHECKOUT = "project-checkout"  # only on the branch of a proposal for a project's skill: where that is
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ABSENT = "absent"  # in `declined`: upstream had deleted the skill
 # The trailer of a `vendor` commit in which a person chose skills or names, as opposed to an update.
 CHOICE = "Choice"
+ATTACHED = "Attached"  # the trailer that names the skill which `attach` joined to the first of `Skills`
 
 
 @dataclass(frozen=True)

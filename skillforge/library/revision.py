@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 State = Literal["vendored", "fork", "own"]
 DISPUTED = "two machines changed it in conflicting ways"
+UNMERGED = "not all of the upstream skill that it was attached to could be merged"
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,8 @@ class Revision:
 
     def held_because(self, name: str) -> str:
         """Empty unless a conflict with upstream, or with another machine, waits for `resolve`."""
-        if self.tree.entry(f"{layout.CONFLICTS}/{name}"):
-            return DISPUTED
+        if disputes := self.tree.children(f"{layout.CONFLICTS}/{name}"):
+            return UNMERGED if min(disputes) == layout.ATTACHING else DISPUTED
         record = self.record(name)
         return (record.held_because or "it conflicts with upstream") if record and record.held_at else ""
 

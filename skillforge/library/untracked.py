@@ -16,7 +16,7 @@ from skillforge.core.files import write_atomically
 from skillforge.core.paths import Scratch, scratch_reason
 from skillforge.library import layout
 from skillforge.library.history.reconcile import corrected
-from skillforge.library.identity import align
+from skillforge.library.identity import align, attached
 from skillforge.library.layout import skill_path
 from skillforge.library.revision import Revision
 from skillforge.skill.layout import main_file, split_header
@@ -138,11 +138,17 @@ def resembles(text: str, other: str) -> bool:
 
 def _successors(before: Revision, after: Revision) -> dict[str, str]:
     """The name on `after` of each skill of `before` that is still there."""
-    found, doubtful = {}, []
-    for old, new in align([corrected(before), corrected(after)], after.merged):
+    revisions = [corrected(before), corrected(after)]
+    rows, doubtful = align(revisions, after.merged), []
+    found = {
+        rows[old][0].name: rows[heir][1].name
+        for old, heir in attached(rows, revisions, after.merged).items()
+        if rows[old][0].entry
+    }
+    for old, new in rows:
         if not (old.entry and new.entry):
             continue
-        is_sure = old.base or old.name != new.name or old.entry == new.entry
+        is_sure = old.base or new.base or old.name != new.name or old.entry == new.entry
         if is_sure or resembles(before.text(old.name), after.text(new.name)):
             found[old.name] = new.name
         else:

@@ -102,7 +102,9 @@ def _meant(home: Home, source: Source, ref: str) -> str:
         for match in filter(None, map(_RELEASE.fullmatch, names))
     ]
     if not releases:
-        raise SkillforgeError(f"{source.address} has no release tag, such as v1.2.0.", "Name a branch instead.")
+        raise SkillforgeError(
+            f"{source.address} has no release tag, such as v1.2.0.", "Name a branch instead."
+        )
     return max(releases)[2]
 
 

@@ -24,6 +24,7 @@ WEIGHTS = {
     "release": 6,
     "release_and_update": 11,
     "update": 4,
+    "update_one": 5,
     "add": 4,
     "remove_bundle": 1,
     "resolve": 7,
@@ -285,6 +286,25 @@ class Run:
     def release_and_update(self):
         self.release()
         self.update()
+
+    def update_one(self):
+        subject = self.step.pick(self.view.skills.keys() & self.view.merged.keys())
+        was_merged = (
+            self.machine.merged_at(self.machine.head.id) == self.machine.repository.branches["vendor"].target
+        )
+        if not (subject and was_merged):
+            return
+        self.release()
+        with self.command(f"update {self.view.skills[subject].name}", may_refuse=True) as library:
+            library.update(self.view.skills[subject].name)
+            after = self.machine.view()
+            for skill in (skill for source in self.world.sources for skill in source.skills):
+                if skill.subject != subject:
+                    assert version(after, skill.subject) == version(self.view, skill.subject), (
+                        f"`update` of {subject} changed {skill.subject}"
+                    )
+                elif theirs := after.merged.get(subject):
+                    assert theirs.fields == skill.fields and not skill.is_deleted, f"{subject} is stale"
 
     def update(self):
         with self.command("update") as library:

@@ -195,21 +195,7 @@ def _revert_choices(
             transaction, target, context.policy(), why, vendor=vendor * (vendor != old_vendor)
         )
 
-    with context.store.locked():
-        old_vendor = context.store.vendor()
-        # A rehearsal comes first, so that `vendor` does not move for a revert that is then refused.
-        vendor = context.write_vendor(on_vendor, True)[1]
-        reverted = context.write(lambda tx: on_agent(tx, old_vendor, vendor), True)
-        if dry_run:
-            return reverted
-        context.store.check_writable(context.agent)
-        vendor = context.write_vendor(on_vendor)[1]
-        reverted = context.write(lambda tx: on_agent(tx, old_vendor, vendor))
-    for agent in context.store.agents():
-        if agent != context.agent and vendor != old_vendor:
-            with context.warning(f"The agent {agent} gets this at the next `update`"):
-                bundles.merge_into_agent(context.for_agent(agent), vendor)
-    return reverted
+    return bundles.write_together(context, on_vendor, on_agent, dry_run)[1]
 
 
 def _tip(context: Context) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from skillforge.core.errors import SkillforgeError
 from skillforge.library import forks, layout
 from skillforge.library.combine import changed_one, merge_marks
-from skillforge.library.identity import align
+from skillforge.library.identity import align, attached
 from skillforge.library.release import Original, Release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.catch_up import may_decline_deletion, revived
@@ -50,8 +50,15 @@ class Undo:
         """The versions, some of which may still have to catch up with `upstream`."""
         self._before = before
         self._is_update = is_update(now, self.commit)
+        rows = align([after, before, now], self.upstream)
+        for index, heir in attached(rows, [after, before, now], self.upstream).items():
+            new, old, _ = rows[index]
+            if old.entry and new.entry and _facts(old) != _facts(new) and not self._is_update:
+                rows[index][1] = new  # what the commit did is in the other skill now
+                rows[heir][2] = self._undo(old, new, rows[heir][2])
+                self.skills.append(rows[heir][2].name)
         versions = []
-        for new, old, current in align([after, before, now], self.upstream):
+        for new, old, current in rows:
             result = current if _facts(old) == _facts(new) else self._undo(old, new, current)
             if _facts(result) != _facts(current):
                 self.skills.append(result.name)

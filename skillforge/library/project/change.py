@@ -87,7 +87,8 @@ def described(
     checkout.put_lock()
     report, problems = report or UpdateReport([], []), bases.problems if bases else {}
     merged = next(iter(report.agents), Merged(""))
-    outcomes = {one.name: one for one in (*reversed(more), *merged.skills)}
+    # Without its bundle, no `attach` is suggested for a kept skill: that is a command of the library's.
+    outcomes = {one.name: replace(one, bundle="") for one in (*reversed(more), *merged.skills)}
     vendored = [replace(one, source=portable(one.source, checkout.origin)) for one in report.bundles]
     for problem, name in {problem: name for name, problem in problems.items()}.items():
         skill = checkout.lock.skills[name]
@@ -99,7 +100,9 @@ def described(
     origins = [one.bundle for one in report.bundles if one.changed]
     subject = f"{verb} {what}" + f" from {', '.join(origins)}" * bool(origins)
     return ProjectChange(
-        vendored, [Merged("project", None, [outcomes[name] for name in names], merged.diff)], subject
+        vendored,
+        [Merged("project", None, [outcomes[name] for name in names], merged.diff, "", merged.dead_links)],
+        subject,
     )
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from skillforge.library import layout
+from skillforge.library import forks, layout
 from skillforge.library.combine import changed_one, combine, join_marks, merge_marks
 from skillforge.library.forks import Changes
 from skillforge.library.history.removals import last_version, up_to_date
-from skillforge.library.identity import Row, align
+from skillforge.library.identity import Row, align, attached
 from skillforge.library.layout import skill_path
 from skillforge.library.likeness import RELATED, likeness
 from skillforge.library.revision import Revision
@@ -29,7 +29,10 @@ class TipMerge:
 
     def run(self) -> Changes:
         upstream = self.ours.merged
-        rows = align([self.base, self.ours, self.theirs, self.updated_base], upstream)
+        revisions = [self.base, self.ours, self.theirs, self.updated_base]
+        rows = align(revisions, upstream)
+        for index, heir in attached(rows, revisions, upstream).items():
+            _carry_over(rows[index], rows[heir])
         versions = self._named(rows, [self._merge(*row) for row in rows])
         changes = changes_to(self.ours, CatchUp(upstream, self.policy, upstream).run(versions)[0], upstream)
         self.skills = sorted(set(map(layout.skill_named_by, changes)))
@@ -131,6 +134,18 @@ class TipMerge:
                 f"{version.name}: another skill is named {other.name}, so this one is kept as {name}"
             )
         return versions
+
+
+def _carry_over(row: Row, heir: Row) -> None:
+    """One machine attached a skill to another, so the other machine's changes to it go there too."""
+    updated, (kept, attacher) = row[3], (1, 2) if row[1].entry else (2, 1)
+    if updated.entry and row[kept].entry and not row[attacher].entry and not row[kept].disputes:
+        paths = [updated.base.path]
+        merge = forks.merge_versions(updated.folder, row[kept].folder, heir[attacher].folder, paths)
+        if merge.clean:
+            marks = join_marks(updated, heir[attacher], row[kept])
+            heir[attacher] = replace(heir[attacher], marks=marks).with_files(merge.files)
+            row[kept] = updated
 
 
 def _gives_way(kept: Version, absent: Version, base: Version, updated: Version) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from skillforge.core.errors import BusyError, SkillforgeError, unknown
 from skillforge.core.paths import checked_name
@@ -17,10 +18,13 @@ from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.trust import check_trusted, trust
 from skillforge.library.upstream.update import dead_links, merge_vendor
 from skillforge.library.upstream.vendoring import Fetched, Vendoring
-from skillforge.store.addresses import read_request
+from skillforge.store.addresses import Request, read_request
 from skillforge.store.checkouts import current_commit
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
+
+V = TypeVar("V")
+A = TypeVar("A")
 
 
 @dataclass(frozen=True)
@@ -66,18 +70,9 @@ def add(
     dry_run: bool = False,
 ) -> UpdateReport:
     """Vendor a source's skills, or only `skills`, and merge them into every agent."""
-    request = read_request(str(source))
-    origin, ref = request.source, request.ref if ref is None else ref
-    own: dict[str, str] = {}
-    known = None
-    if context.store.exists():
-        own = own_skills(context, origin)
-        vendor = release(context.store.objects, context.store.vendor())
-        known = vendor.bundles.get(vendoring.bundle_name(vendor, origin, name))
-        ref = known.ref if known and ref is None else ref
-    fetched = vendoring.fetch(context.home, origin, ref or "")
-    if known:
-        fetched = vendoring.with_moves(context.home, fetched, vendor, known)
+    request, fetched = fetch_typed(context, str(source), name, ref)
+    origin = request.source
+    own = own_skills(context, origin) if context.store.exists() else {}
     discovery, chosen, renames = choose(fetched.discovery, request, skills, aliases or {})
     fetched = replace(fetched, discovery=discovery)
 
@@ -99,6 +94,21 @@ def add(
     return _vendor_and_merge(context, build, dry_run, wanted=wanted)
 
 
+def fetch_typed(
+    context: Context, source: str, name: str | None, ref: str | None = None
+) -> tuple[Request, Fetched]:
+    """Fetch a source as a person typed it. One that is a bundle already is seen as that bundle sees it."""
+    request, known = read_request(source), None
+    ref = request.ref if ref is None else ref
+    if context.store.exists():
+        vendor = release(context.store.objects, context.store.vendor())
+        known = vendor.bundles.get(vendoring.bundle_name(vendor, request.source, name))
+    fetched = vendoring.fetch(
+        context.home, request.source, (known.ref if known and ref is None else ref) or ""
+    )
+    return request, vendoring.with_moves(context.home, fetched, vendor, known) if known else fetched
+
+
 def update(
     context: Context,
     bundle: str | None = None,
@@ -108,6 +118,13 @@ def update(
     diff: bool = False,
 ) -> UpdateReport:
     """Take upstream's changes. `bundle` may also name one skill. `ref` becomes the ref that is followed."""
+    return _vendor_and_merge(context, fetch_updates(context, bundle, ref)[0], dry_run, merge, diff)
+
+
+def fetch_updates(
+    context: Context, bundle: str | None, ref: str | None
+) -> tuple[Callable[[Transaction], list[Vendoring]], dict[str, Fetched]]:
+    """Fetch the sources that changed. Returns what commits them on `vendor`, and them by bundle."""
     vendor = release(context.store.objects, context.store.vendor())
     wanted, skill = named(context, vendor, bundle)
     if ref is not None and (skill or len(wanted) != 1):
@@ -133,7 +150,7 @@ def update(
         updated = [vendoring.update(transaction, name, news, skill) for name, news in fetched.items()]
         return [*updated, *reports]
 
-    return _vendor_and_merge(context, build, dry_run, merge, diff)
+    return build, fetched
 
 
 def named(context: Context, vendor: Release, name: str | None) -> tuple[dict[str, Bundle], str]:
@@ -216,6 +233,33 @@ def _vendor_and_merge(
         except BusyError as error:
             merged.append(Merged(agent, error=error.message))
     return UpdateReport(vendored, merged)
+
+
+def write_together(
+    context: Context,
+    on_vendor: Callable[[Transaction], V],
+    on_agent: Callable[[Transaction, str, str], A],
+    dry_run: bool,
+) -> tuple[V, A]:
+    """Change `vendor` and this agent as one, and let the other agents catch up.
+
+    `on_agent` is also given the tips of `vendor` before and after.
+    """
+    with context.store.locked():
+        old_vendor = context.store.vendor()
+        # A rehearsal comes first, so that `vendor` does not move for a change that is then refused.
+        vendored, vendor = context.write_vendor(on_vendor, True)
+        result = context.write(lambda tx: on_agent(tx, old_vendor, vendor), True)
+        if dry_run:
+            return vendored, result
+        context.store.check_writable(context.agent)
+        vendored, vendor = context.write_vendor(on_vendor)
+        result = context.write(lambda tx: on_agent(tx, old_vendor, vendor))
+    for agent in context.store.agents():
+        if agent != context.agent and vendor != old_vendor:
+            with context.warning(f"The agent {agent} gets this at the next `update`"):
+                merge_into_agent(context.for_agent(agent), vendor)
+    return vendored, result
 
 
 def merge_into_agent(

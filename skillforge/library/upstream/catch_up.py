@@ -15,7 +15,7 @@ from skillforge.merge import Resolver
 from skillforge.store.message import HUMAN
 
 Result = Literal[
-    "added", "taken", "merged", "renamed", "held", "declined", "removed", "kept", "stays deleted"
+    "added", "taken", "merged", "renamed", "held", "declined", "removed", "kept", "stays deleted", "attached"
 ]
 
 
@@ -30,6 +30,7 @@ class Outcome:
     review: list[str] = field(default_factory=list)  # where more than a line merge was needed
     warnings: list[str] = field(default_factory=list)
     successors: list[str] = field(default_factory=list)  # upstream's skills that a deleted one may live on in
+    bundle: str = ""  # that deleted it, if it is kept
     disabled: bool = False  # it arrived so, by `update.new_skills`
 
 
@@ -100,7 +101,13 @@ def _deleted(version: Version, upstream: Release) -> Step:
     gone = upstream.bundles[version.base.bundle].gone.values() if has_bundle else ()
     likely = next((one.likely for one in gone if one.identity == version.base.about.identity), [])
     if is_replaced or version.disputes or version.is_changed:
-        kept = Outcome(version.name, "kept", f"{why}; it is now your own", successors=likely)
+        kept = Outcome(
+            version.name,
+            "kept",
+            f"{why}; it is now your own",
+            successors=likely,
+            bundle=version.base.bundle * has_bundle,
+        )
         return version.orphaned(), kept
     return version.forgotten(), Outcome(version.name, "removed", why, successors=likely)
 

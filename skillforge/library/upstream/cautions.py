@@ -11,7 +11,7 @@ from skillforge.core.text import one_line
 from skillforge.skill.layout import is_markdown, is_script, main_file
 from skillforge.skill.runnable import USUAL_PATHS, Kind, Runnable, plugin_names, runnables
 
-_SHELL = 0.25  # of a skill's text
+_SHELL = 1 / 3  # of a skill's text
 # Zero-width characters, direction overrides and tags. Joiners are left out: emoji and Persian need them.
 _INVISIBLE = re.compile(
     "[\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"

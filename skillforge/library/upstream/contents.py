@@ -69,6 +69,9 @@ class Contents:
         """Whether a file or folder is there, even one that is left out."""
         return self._follow(path) is not None
 
+    def names_in(self, folder: str) -> set[str]:
+        return self._folders.get(folder, set())
+
     def read(self, path: str) -> File | None:
         """One file, through any links. None if it is missing, outside the source or over the limit."""
         node = self.nodes.get(self._follow(path) or "")

@@ -54,7 +54,7 @@ def held(context: Context, name: str) -> Hold:
     return Hold(
         seen.name,
         seen.because,
-        "other machine" if seen.conflict else "upstream",
+        "upstream" if seen.conflict in ("", f"{layout.CONFLICTS}/{layout.ATTACHING}") else "other machine",
         conflicts,
         ours,
         upstream,

@@ -7,7 +7,7 @@ from skillforge.core.files import Folder
 from skillforge.library import forks, skills
 from skillforge.library.identity import with_targets
 from skillforge.library.release import Original
-from skillforge.library.revision import DISPUTED, Revision
+from skillforge.library.revision import Revision
 from skillforge.library.upstream.catch_up import Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, free_name, read_version, read_versions
 from skillforge.merge import Conflict, FolderMerge, Prefer, Resolver, merge_text
@@ -68,7 +68,7 @@ def _disputed(revision: Revision, version: Version, mark: str) -> Held:
     elif base:
         # What was taught, updated or reverted since belongs to both choices.
         theirs = forks.merge_versions(ours, live, theirs, [], prefer=Prefer.THEIRS).files
-    return Held(version.name, version.name, DISPUTED, base, live, theirs, mark)
+    return Held(version.name, version.name, revision.held_because(version.name), base, live, theirs, mark)
 
 
 def settle(

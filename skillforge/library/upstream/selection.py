@@ -77,6 +77,20 @@ def selection_changes(bundles: dict[str, Bundle], picks: list[Pick]) -> Changes:
     return changes
 
 
+def leave_out(transaction: Transaction, skill: Original) -> None:
+    """On `vendor`: a person's choice to stop following one skill of a bundle."""
+    old = skill.record
+    bundle = replace(
+        old,
+        skills={name: one for name, one in old.skills.items() if name != skill.name},
+        left_out=sorted([*old.left_out, skill.upstream_name]),
+        others=sorted([*old.others, skill.path]),
+    )
+    changes: Changes = {skill_path(skill.name): None, bundle_path(skill.bundle): encode(bundle)}
+    subject = f"Leave {skill.name} out of {skill.bundle}"
+    transaction.commit(changes, Message(subject, "vendor", (skill.name,), trailers={CHOICE: "attach"}))
+
+
 def choices_in(revision: Revision, commit: Commit) -> list[Commit]:
     """The `vendor` commits in which a person chose skills, among those that `commit` is or merges."""
     objects = revision.objects

@@ -1,5 +1,6 @@
 """Put a source's skills on the vendor branch, byte for byte."""
 
+import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -289,9 +290,12 @@ class _Import:
         owner = owner or next((whose for one, whose in self.own.items() if one.casefold() == key), "")
         if owner:
             self.left_out |= set() if itself else {found.name}
+            other = ["--skill", found.name] * (name != found.name)
+            attach = shlex.join(["skillforge", "attach", name, self.fetched.source.address, *other])
+            offer = f" If yours is a copy of it, run `{attach}`." * (owner == self.own.get(name))
             self.report.collisions.append(
                 f"'{found.name}' from {self.fetched.source.address} was not added, because '{name}' is taken "
-                f"by {owner}: add it with --as {found.name}={found.name}-{self.name}."
+                f"by {owner}: add it with --as {found.name}={found.name}-{self.name}.{offer}"
             )
         return bool(owner)
 
@@ -342,7 +346,9 @@ class _Import:
         if not self.is_whole:
             updated = float(self.transaction.clock()) if is_changed else old.updated
             self.skills[name] = replace(self.skills[name], updated=updated)
-        if found.passed_over and (is_changed or not set(self.before.others).issuperset(found.passed_over)):
+        if found.passed_over and (
+            old_name not in self.before.skills or not set(self.before.others).issuperset(found.passed_over)
+        ):
             notes.append(f"took {found.path or '.'}, and passed over {', '.join(found.passed_over)}")
         elif not is_changed:
             return

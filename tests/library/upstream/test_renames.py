@@ -46,3 +46,16 @@ def test_one_skill_is_updated_alone_and_the_rest_later(stocked, upstream):
     assert "minutes" in stocked.refuses("update", "minuets")
     stocked("new", "mine", "--description", "Mine.")
     assert "skillforge attach mine" in stocked.refuses("update", "mine")
+
+
+def test_the_report_leads_with_a_summary_and_names_a_link_that_a_rename_broke(stocked, upstream):
+    stocked.teach("review", "First read [the notes](../notes/SKILL.md).", "--section", "Steps")
+    upstream.rename("notes", "minutes")
+    upstream.edit("review", "8 of review.\n", "8 of review.\n9. Sign it.\n")
+    upstream.commit({f"skills/new{n}/SKILL.md": skill_text(f"new{n}", f"Topic {n}.\n") for n in range(30)})
+    assert "renumbered the steps" in stocked("update", "--dry-run", "--verbose").out
+    summary, link, *rest = stocked("update").out.splitlines()
+    assert summary.endswith(": 30 added, 1 merged, 1 renamed")
+    assert link == "  dead link: review/SKILL.md links to ../notes/, and notes is now minutes"
+    assert len(rest) == 5
+    assert "minutes (was notes)" in rest[3]
