@@ -36,11 +36,11 @@ def commit_edits(transaction: "Transaction", worktree: Worktree, status: Status)
     """Commit the agent's edits and then a person's, and note on the transaction what was left alone."""
     files, left_alone = _find_edits(worktree, status, transaction)
     by_agent = claims.claimed(worktree.home, worktree.agent, files)
-    for actor, whose, paths in (
-        ("agent", "the agent's", sorted(by_agent)),
-        (HUMAN, "hand", sorted(files.keys() - by_agent)),
+    for actor, whose, edited in (
+        ("agent", "the agent's", set(by_agent)),
+        (HUMAN, "hand", files.keys() - by_agent),
     ):
-        if paths:
+        for paths in _by_skill(transaction, {path: files[path] for path in sorted(edited)}):
             named = (layout.skill_of(path) or layout.skill_tested_by(path) for path in paths)
             skills = tuple(dict.fromkeys(filter(None, named)))
             subject = f"Save {whose} edits to {', '.join(skills or paths)}"
@@ -48,6 +48,23 @@ def commit_edits(transaction: "Transaction", worktree: Worktree, status: Status)
             transaction.commit({path: files[path] for path in paths}, message)
     transaction.snapshot = transaction.head
     transaction.left_alone = left_alone
+
+
+def _by_skill(transaction: "Transaction", files: dict[str, File | None]) -> list[list[str]]:
+    """Group the paths so that each skill can be reverted alone. Both names of a renamed skill go together."""
+    names = {path: layout.skill_named_by(path) for path in files}
+    if len(set(names.values())) < 2:
+        return [list(files)] if files else []
+    from skillforge.library.identity import renamed  # slow to import
+    from skillforge.library.revision import Revision
+
+    before = Revision.of(transaction)
+    after, groups = before.with_changes(files), defaultdict(list)
+    moves = renamed(before, after, sorted(set(names.values())))
+    for path, name in names.items():
+        groups[moves.get(name, name)].append(path)
+    # Removals go first, since a new name may differ from an old one only in case.
+    return [groups[name] for name in sorted(groups, key=lambda name: (not name, after.has(name), name))]
 
 
 def _find_edits(worktree: Worktree, status: Status, transaction: "Transaction") -> Edits:

@@ -136,7 +136,7 @@ def _moves(one: Revision, other: Revision, names: set[str], other_names: set[str
         ):
             continue
         lines = [
-            (parent, _moved(parent, after, [place.name for place in places.values()]), places)
+            (parent, renamed(parent, after, [place.name for place in places.values()]), places)
             for parent in before
             if (
                 places := next(
@@ -184,7 +184,7 @@ def _next_place(
     return min(found)[1]
 
 
-def _moved(before: Revision, after: Revision, names: list[str]) -> dict[str, str]:
+def renamed(before: Revision, after: Revision, names: list[str]) -> dict[str, str]:
     """Those of the skills that one commit renamed."""
     old, new = skill_entries(before.tree), skill_entries(after.tree)
     added = new.keys() - old.keys()
