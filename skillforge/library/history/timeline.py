@@ -1,5 +1,7 @@
 """One skill's history on an agent's branch, across upstream's renames."""
 
+from typing import TYPE_CHECKING
+
 from skillforge.core.files import Folder
 from skillforge.library import layout
 from skillforge.library.layout import fork_path, skill_path
@@ -7,6 +9,9 @@ from skillforge.library.memos import RULES
 from skillforge.library.revision import Revision
 from skillforge.store.history import log
 from skillforge.store.message import Commit
+
+if TYPE_CHECKING:
+    from skillforge.store.objects import Tree
 
 
 class Timeline:
@@ -26,6 +31,11 @@ class Timeline:
 
     def folder_at(self, commit: str) -> Folder:
         return self.revision.objects.tree(commit).folder(skill_path(self.name_at(commit)))
+
+    def tree_at(self, commit: str) -> "Tree":
+        """The same, without reading its files."""
+        objects, entry = self.revision.objects, self.revision.at(commit).entry(self.name_at(commit))
+        return objects.tree(entry.id) if entry and entry.is_folder else objects.empty_tree()
 
     def changes(self, with_upstream: bool = False) -> list[Commit]:
         """The commits that changed the skill's files, newest first."""

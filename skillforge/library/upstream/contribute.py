@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File, Folder
 from skillforge.core.paths import name_from
-from skillforge.library import forks
 from skillforge.library.context import Context
 from skillforge.library.history.revert import find_commit, undone
 from skillforge.library.history.timeline import Timeline
 from skillforge.library.layout import PROJECT_FILE, TESTS, inside_skill, is_in, tests_path
 from skillforge.library.revision import Revision
 from skillforge.library.skill_tests import tests_in
+from skillforge.library.upstream.series import Step, has_same_lines, series
+from skillforge.merge import Prefer, merge_folders
 from skillforge.skill.layout import is_markdown
 from skillforge.skill.relocate import relocate, relocate_text
 from skillforge.store.history import format_patch
@@ -49,10 +50,10 @@ def contribute(
         raise SkillforgeError(
             f"{name} is held, so its patches would not apply.", f"`skillforge resolve {name}`."
         )
-    timeline, gone = Timeline(revision, name), undone(revision)
-    lessons = [
-        one for one in reversed(timeline.changes()) if one.op not in _NOT_LESSONS and one.id not in gone
-    ]
+    gone = undone(revision)
+    commits = [one for one in reversed(Timeline(revision, name).changes()) if one.id not in gone]
+    lessons = [one for one in commits if one.op not in _NOT_LESSONS]
+    resolves = [one for one in commits if "Resolved" in one.trailers]
     wanted = {find_commit(revision, ref).id for ref in refs}
     if strange := wanted - {lesson.id for lesson in lessons}:
         raise SkillforgeError(
@@ -61,8 +62,11 @@ def contribute(
 
     upstream, place = revision.base(name).folder, revision.base(name).path
     chosen = [lesson for lesson in lessons if not wanted or lesson.id in wanted]
-    stages = []
-    for lesson, folder in _stages(timeline, chosen, revision.folder(name), relocate(upstream, place), place):
+    original, stages = relocate(upstream, place), []
+    folders = _stages(series(revision, name, lessons, resolves), wanted, original)
+    if not wanted:
+        folders = _completed(folders, resolves, original, relocate(revision.folder(name), place))
+    for lesson, folder in folders:
         folder = {path: file for path, file in folder.items() if path != PROJECT_FILE or path in upstream}
         stages.append((lesson.id, _subject(lesson, name), _with_upstream_paths(folder, upstream, place)))
     if export:
@@ -100,26 +104,29 @@ def _with_only_tests_of(lessons: list[Commit], revision: Revision, name: str) ->
     return revision.with_changes({f"{tests_path(name)}/{path}": None for path in others})
 
 
-def _stages(
-    timeline: Timeline, chosen: list[Commit], current: Folder, original: Folder, place: str
-) -> list[tuple[Commit, Folder]]:
-    """Upstream's version after each lesson. Peeling them off the fork finds where each stands today."""
-    peeled, rest = [], relocate(current, place)
-    for lesson in reversed(chosen):
-        after, before = timeline.folder_at(lesson.id), timeline.folder_at(lesson.parents[0])
-        undo = forks.merge_versions(after, rest, before, [place], reverting=True)
-        if not undo.clean:
+def _stages(steps: list[Step], wanted: set[str], original: Folder) -> list[tuple[Commit, Folder]]:
+    """Upstream's version after each wanted lesson that changes it. With none wanted, all are."""
+    stages, state = [], original
+    for lesson, before, after in steps:
+        if wanted and lesson.id not in wanted:
+            continue
+        # What else `before` has is the other lessons, which this takes out again.
+        merge = merge_folders(before, after, state, reverting=True, prefer=Prefer.OURS)
+        if wanted and merge.conflicts and len(wanted) < len(steps):
             raise _entangled(lesson)
-        peeled.append((lesson, rest))
-        rest = undo.files
-    stages = []
-    for lesson, folder in reversed(peeled):
-        # What is left after peeling is the other lessons, which this takes out again.
-        merge = forks.merge_versions(rest, folder, original, [], reverting=True)
-        if not merge.clean:
-            raise _entangled(lesson)
-        stages.append((lesson, merge.files))
+        if merge.files != state:
+            stages.append((lesson, state := merge.files))
     return stages
+
+
+def _completed(
+    stages: list[tuple[Commit, Folder]], resolves: list[Commit], original: Folder, current: Folder
+) -> list[tuple[Commit, Folder]]:
+    """End the stages at the fork as it is. What a person wrote while resolving it is a stage of its own."""
+    last = stages[-1][1] if stages else original
+    if stages and has_same_lines(last, current):
+        return [*stages[:-1], (stages[-1][0], current)]
+    return [*stages, (resolves[-1], current)] if resolves else stages
 
 
 def _entangled(lesson: Commit) -> SkillforgeError:
@@ -147,6 +154,6 @@ def _with_upstream_paths(folder: Folder, upstream: Folder, place: str) -> Folder
 
 
 def _subject(lesson: Commit, name: str) -> str:
-    if lesson.op == "snapshot" or lesson.subject.startswith("Import local edits"):
+    if lesson.op in ("snapshot", "merge") or lesson.subject.startswith("Import local edits"):
         return f"Improve {name}"
     return re.sub(r"^Teach (\S+?)(?::| to) ", r"\1: ", lesson.subject)
