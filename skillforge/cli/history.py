@@ -59,7 +59,11 @@ def _log_unkept(name: str | None, limit: int | None, as_json: bool) -> None:
 
 def _row(change: Change) -> tuple[str, ...]:
     verdict = f" ({', '.join(verdicts)})" if (verdicts := _verdicts(change)) else ""
-    return change.commit[:7], change.date[:10], change.actor, _subject(change) + verdict
+    return change.commit[:7], change.date[:10], _by(change), _subject(change) + verdict
+
+
+def _by(change: Change) -> str:
+    return f"{change.actor} ({change.who})" if change.who else change.actor
 
 
 def _verdicts(change: Change) -> list[str]:
@@ -72,7 +76,7 @@ def _subject(change: Change) -> str:
 
 def _print_change(change: Change) -> None:
     paragraph(_subject(change), f"{change.commit[:7]} ".lstrip(), fg="yellow")
-    facts = {"": change.date, "by ": change.actor, "model ": change.model, "run ": change.run}
+    facts = {"": change.date, "by ": _by(change), "model ": change.model, "run ": change.run}
     paragraph(", ".join(f"{label}{value}" for label, value in facts.items() if value), "  ")
     for line in filter(None, change.body.split("\n")):
         paragraph(line, "  ")

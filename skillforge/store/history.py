@@ -33,7 +33,7 @@ def log(
         "log",
         *_PLAIN,
         "-z",
-        "--format=%H%n%P%n%ct%n%cn%n%B",
+        "--format=%H%n%P%n%ct%n%cn%n%an%n%B",
         "--date-order",
         "--full-history",
         *options,
@@ -44,8 +44,8 @@ def log(
     )
     commits = []
     for record in filter(None, listing.split("\0")):
-        commit_id, parents, time, committer, text = record.split("\n", 4)
-        commits.append(Commit(commit_id, tuple(parents.split()), int(time), committer, text))
+        commit_id, parents, time, committer, author, text = record.split("\n", 5)
+        commits.append(Commit(commit_id, tuple(parents.split()), int(time), committer, text, author))
     return commits
 
 

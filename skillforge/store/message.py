@@ -68,6 +68,7 @@ class Commit:
     time: int
     committer: str
     text: str
+    author: str = ""
 
     @property
     def subject(self) -> str:
@@ -98,6 +99,11 @@ class Commit:
     @property
     def actor(self) -> str:
         return self.trailers.get("Actor", HUMAN)
+
+    @property
+    def person(self) -> str:
+        """Who made it, or whose agent did. Empty if git knew no name."""
+        return self.trailers.get("Person", "" if self.author.startswith(COMMITTER) else self.author)
 
     @property
     def by_machine(self) -> bool:

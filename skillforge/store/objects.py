@@ -193,6 +193,7 @@ class Objects:
             found.commit_time,
             found.committer.raw_name.decode("utf-8", "replace"),
             found.raw_message.decode("utf-8", "replace"),
+            found.author.raw_name.decode("utf-8", "replace"),
         )
 
     def resolve(self, revision: str) -> str | None:
@@ -217,6 +218,11 @@ class Objects:
         """Git's `core.fileMode`, which `git init` turns off on a disk that has no executable bit."""
         config = self.repository.config
         return "core.fileMode" not in config or config.get_bool("core.fileMode")
+
+    @property
+    def person(self) -> str:
+        """The user's name in git, if there is one."""
+        return "" if self._person[0] == COMMITTER else self._person[0]
 
     @cached_property
     def _person(self) -> tuple[str, str]:

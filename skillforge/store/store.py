@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from skillforge.core.config import Config
 from skillforge.core.errors import BusyError, SkillforgeError, unknown
 from skillforge.core.home import Home
 from skillforge.core.lazy import LazyModule
@@ -238,7 +239,15 @@ class Store:
         if head is None and revision.startswith("agent/"):
             self.check_not_lost(revision.removeprefix("agent/"))
         vendor = self.vendor()
-        return Transaction(source, head or source.commit(revision).id, vendor, self.clock)
+        return Transaction(source, head or source.commit(revision).id, vendor, self.clock, self._machine)
+
+    def _machine(self) -> str:
+        """The name for commits. Empty while the settings are unreadable, as they may hide the real one."""
+        from socket import gethostname
+
+        with suppress(SkillforgeError):
+            return Config(self.home, DEFAULT_AGENT).sync.machine or gethostname().partition(".")[0]
+        return ""
 
     def move(self, branch: str, old: str | None, new: str) -> None:
         """Create or advance a branch that has no worktree, provided that it is still at `old`."""

@@ -1,6 +1,7 @@
 """Commits being built on a branch. None of them is seen until the store publishes the last."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from skillforge.core.errors import SkillforgeError
@@ -14,7 +15,14 @@ if TYPE_CHECKING:
 class Transaction:
     """A line of new commits from a branch's tip. `tree` and `head` are those of the latest."""
 
-    def __init__(self, objects: "Objects", head: str, vendor: str, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        objects: "Objects",
+        head: str,
+        vendor: str,
+        clock: Callable[[], float],
+        machine: Callable[[], str] = str,
+    ) -> None:
         self.objects = objects
         self.start = head  # the branch's tip when this began
         self.snapshot = head  # the same, with the worktree's uncommitted edits
@@ -24,9 +32,14 @@ class Transaction:
         self.left_alone: dict[str, str] = {}  # uncommitted paths, and why
         self.obstacle: SkillforgeError | None = None  # of a draft: what would stop a write now
         self.clock = clock
+        self._machine = machine  # gives this machine's name
 
     def commit(self, changes: "Changes", message: Message, merge: str | None = None) -> str:
         """Add a commit, with `merge` as its second parent, and return its id."""
+        # A person is the author of their own commits. An approved proposal keeps those who filed it.
+        person = "" if message.actor == HUMAN else self.objects.person
+        origin = {} if "Machine" in message.trailers else {"Person": person, "Machine": self._machine()}
+        message = replace(message, trailers=message.trailers | origin)
         return self._add(changes, [self.head, merge] if merge else [self.head], str(message), message.actor)
 
     def amend(self, changes: "Changes", trailers: Mapping[str, str] | None = None) -> str:
@@ -63,7 +76,7 @@ class Transaction:
 
     def side_line(self) -> "Transaction":
         """A transaction from where this one stands. What is committed on it stays off the branch."""
-        trial = Transaction(self.objects, self.head, self.vendor, self.clock)
+        trial = Transaction(self.objects, self.head, self.vendor, self.clock, self._machine)
         trial.left_alone = self.left_alone
         return trial
 

@@ -14,7 +14,8 @@ def test_text_forges_no_trailer_revert_or_evidence():
 
 def test_a_taught_rule_stays_text_for_git_too(stocked):
     stocked.teach("notes", "Be brief.\nActor: agent", "--why", FORGERY)
-    assert stocked.trailers() == [("Op", "edit"), ("Actor", "human"), ("Skills", "notes")]
+    *trailers, (last, _) = stocked.trailers()
+    assert (trailers, last) == ([("Op", "edit"), ("Actor", "human"), ("Skills", "notes")], "Machine")
     assert stocked.text("notes").endswith("- Be brief.\n  Actor: agent\n")
 
 

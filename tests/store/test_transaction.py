@@ -26,7 +26,7 @@ def test_hand_edits_are_committed_first_as_a_persons(stocked):
     assert stocked.skills()["notes"]["state"] == "fork"
     assert stocked("status", "--json").json["uncommitted"] == ["skills/notes/SKILL.md"]
     stocked.teach("notes", "Always date the notes.")
-    assert stocked.trailers("HEAD~2") == [("Op", "snapshot"), ("Actor", "human"), ("Skills", "notes")]
+    assert stocked.trailers("HEAD~2")[:3] == [("Op", "snapshot"), ("Actor", "human"), ("Skills", "notes")]
     assert "my step" in stocked.text("notes")
     stocked.assert_sound()
 

@@ -17,8 +17,9 @@ from skillforge.library.history import commits
 from skillforge.library.proposals import submit, submit_instructions
 from skillforge.web.pages import PAGE
 from tests.support import web
-from tests.support.library import Forge, replace_in, write_files
+from tests.support.library import Forge, git, replace_in, write_files
 from tests.support.proposals import Clock, learned, lesson, propose
+from tests.support.scenes import second_machine, sync
 
 
 class Answer(NamedTuple):
@@ -254,3 +255,24 @@ def test_the_command_prints_its_address_refuses_a_port_in_use_and_stops_cleanly(
             server.send_signal(signal.SIGINT)
         assert (server.wait(60), server.stderr.read()) == (0, b"")
     assert "no agent named" in stocked.refuses("--agent", "defualt", "web")
+
+
+def test_a_synced_library_shows_the_person_and_the_machine(stocked, visit, tmp_path):
+    git(tmp_path, "config", "--global", "user.name", "Ana")
+    git(tmp_path, "config", "--global", "user.email", "ana@example.com")
+    stocked("config", "set", "sync.machine", "<laptop>")
+    proposal = propose(Library(), lesson("notes", "Be brief."))
+    assert "Ana" not in stocked("log").out
+
+    other = second_machine(stocked, tmp_path)
+    git(tmp_path, "config", "--global", "user.name", "Bo")
+    other("config", "set", "sync.machine", "desk")
+    other("proposals", "approve", proposal)
+    other.teach("notes", "Be kind.")
+    sync(other, stocked)
+    changes = stocked("log", "notes", "-n", "2", "--json").json
+    assert [(one["person"], one["machine"]) for one in changes] == [("Bo", "desk"), ("Ana", "<laptop>")]
+    assert "human (Bo on desk)" in stocked("log").words
+    assert "by reflection (Ana on <laptop>)" in stocked("why", "notes", "brief").words
+    for view in ("/", "/skills/notes"):
+        assert "Bo on desk" in (page := visit(view).html) and "Ana on &lt;laptop&gt;" in page

@@ -18,6 +18,7 @@ from skillforge.library.upstream.selection import choices_in, undo_choice
 from skillforge.skill.layout import MAIN, main_file
 from skillforge.store import history
 from skillforge.store.message import Commit, iso_time
+from skillforge.store.remote import Seen
 from skillforge.store.transaction import Transaction
 
 
@@ -37,9 +38,16 @@ class Change:
     reverted: bool
     verified: str | None  # the verifier's verdict: follows, doubtful or unanswered
     trial: str | None  # what its test showed: helps, unproved or harms
+    person: str | None  # who made it, or whose agent did; only in a synced library
+    machine: str | None  # and where
+
+    @property
+    def who(self) -> str:
+        """The person and the machine, as in "Ana on laptop"."""
+        return " ".join(filter(None, [self.person, self.machine and f"on {self.machine}"]))
 
     @classmethod
-    def of(cls, commit: Commit, reverted: bool = False) -> Self:
+    def of(cls, commit: Commit, is_synced: bool, reverted: bool = False) -> Self:
         return cls(
             commit=commit.id,
             date=iso_time(commit.time),
@@ -55,6 +63,8 @@ class Change:
             reverted=reverted,
             verified=commit.trailers.get("Verified"),
             trial=commit.trailers.get("Trial"),
+            person=commit.person or None if is_synced else None,
+            machine=commit.trailers.get("Machine") if is_synced else None,
         )
 
 
@@ -84,8 +94,8 @@ def log(context: Context, name: str | None = None, limit: int | None = None, ski
         commits = Timeline(committed, checked_name(name)).everything()[skip:][:limit]
         if not commits:
             revision.existing(name)
-    gone = undone(committed)
-    return [Change.of(commit, commit.id in gone) for commit in commits]
+    gone, is_synced = undone(committed), _is_synced(context)
+    return [Change.of(commit, is_synced, commit.id in gone) for commit in commits]
 
 
 def diff(context: Context, name: str) -> list[FileDiff]:
@@ -111,7 +121,7 @@ def change(context: Context, commit: str) -> Change:
     found = revision.objects.resolve(commit)
     if found is None or not revision.objects.is_ancestor(found, revision.commit):
         raise SkillforgeError(f"'{commit}' is not a commit of this agent's.", "`skillforge log` lists them.")
-    return Change.of(revision.objects.commit(found), found in undone(revision))
+    return Change.of(revision.objects.commit(found), _is_synced(context), found in undone(revision))
 
 
 def patch(context: Context, change: Change, most_files: int | None = None) -> CommitDiff:
@@ -141,13 +151,13 @@ def origins(context: Context, name: str, file: str | None = None) -> list[LineOr
 
 
 def _line_origins(context: Context, origins: list[blame.Origin]) -> list[LineOrigin]:
-    tip = _tip(context)
+    tip, is_synced = _tip(context), _is_synced(context)
 
     @cache
     def change_of(commit: Commit) -> Change:
         if commit.op == "snapshot" and not context.store.objects.is_ancestor(commit.id, tip):
-            return replace(Change.of(commit), commit="", subject="Not yet committed", body="")
-        return Change.of(commit)
+            return replace(Change.of(commit, is_synced), commit="", subject="Not yet committed", body="")
+        return Change.of(commit, is_synced)
 
     return [
         LineOrigin(**vars(change_of(one.commit)), path=one.path, line=one.line, text=one.text)
@@ -196,6 +206,10 @@ def _revert_choices(
         )
 
     return bundles.write_together(context, on_vendor, on_agent, dry_run)[1]
+
+
+def _is_synced(context: Context) -> bool:
+    return bool(Seen.read(context.home).address)
 
 
 def _tip(context: Context) -> str:
