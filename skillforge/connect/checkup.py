@@ -56,6 +56,9 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
     problems = [*link_problems(record, connection), *shadows(record, connection)]
     if not problems and links.worktree.is_dir():
         yield Finding(host.name, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
+    if blocked := [str(path) for parts in links.parts() for path in parts.blocked(links.ours())]:
+        text = f"Your own {', '.join(blocked)} is used in place of the subagent or command that a skill has."
+        yield Finding(host.name, "advice", text, "Move it away, if you want the skill's.")
     problems += _hook_problems(record, connection) if connection.hooks else []
     yield from (_finding(host.name, problem) for problem in problems)
     yield from (Finding(host.name, "advice", note.text, note.hint) for note in overlaps(record, connection))

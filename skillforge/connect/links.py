@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.connect import copies, project
+from skillforge.connect.parts import Parts
 from skillforge.core.errors import BusyError
 from skillforge.core.home import Home
 from skillforge.core.paths import is_name
@@ -22,7 +23,7 @@ from skillforge.learn.scope import WorktreeFiles, skill_reaches
 from skillforge.learn.subsets import kept_from, members
 from skillforge.library import layout
 from skillforge.library.layout import skill_path
-from skillforge.skill.layout import main_file
+from skillforge.skill.layout import PARTS, main_file
 
 _NO_LINKS_HERE = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
@@ -108,6 +109,22 @@ class Links:
         elsewhere = (place for folder in unused for place in skills_at(folder))
         return here + [place for place in elsewhere if not (place.is_symlink() and place.resolve() in known)]
 
+    def parts(self) -> list[Parts]:
+        """The folders of subagents and commands that go with this one."""
+        sharing = (one for one in self._record.connections if one.skills == self._connection.skills)
+        folders = {
+            (Path(folder), PARTS[kind])
+            for one in (self._connection, *sharing)
+            for kind, folder in host_named(one.host).part_folders(one.hooks, one.project).items()
+        }
+        copying = self.served.copying or bool(self.served.copies)
+        return [Parts(*one, self.worktree / layout.SKILLS, self.folder, copying) for one in sorted(folders)]
+
+    def stale_parts(self) -> list[Parts]:
+        parts = self.parts() if self.worktree.is_dir() else []
+        skills = self.ours() if parts else []
+        return [one for one in parts if one.changes(skills)]
+
     def drift(self) -> Drift:
         if not self.worktree.is_dir():
             return Drift([], [], [])  # it says nothing of which skills there are
@@ -128,6 +145,9 @@ class Links:
             self._remove(name)
         for name in drift.missing:
             self._add(name)
+        for parts in self.stale_parts():
+            self._record.will_make(parts.folder)
+            parts.update(self.ours())
         self.hide()
         return brought
 
@@ -141,6 +161,8 @@ class Links:
     def unlink(self) -> None:
         for name in filter(self._is_link, _listing(self.folder)):
             (self.folder / name).unlink()
+        for parts in self.parts():
+            parts.update(())
 
     def take_down(self, kept: Collection[str] = ()) -> None:
         """Remove our links and copies. The skills in `kept` become real folders."""
@@ -150,6 +172,8 @@ class Links:
         for name in kept:
             if not os.path.lexists(self.folder / name):
                 shutil.copytree(self.live(name), self.folder / name, symlinks=True)
+        for parts in self.parts():
+            parts.leave(kept)
         self.served.copies.clear()
         self.hide()
 
@@ -241,6 +265,9 @@ class Links:
         if self._connection.project:
             shipped = [remember_skill.NAME] * remember_skill.is_shipped(self.folder / remember_skill.NAME)
             project.hide(Path(self._connection.project), self.folder, self.ours() + shipped)
+            for parts in self.parts():
+                if parts.folder.is_dir():
+                    project.hide(Path(self._connection.project), parts.folder, list(parts.ours()))
 
 
 def folders_to_update(record: Record, agent: str, copies_only: bool = False) -> list[Links]:
@@ -305,7 +332,7 @@ def _main_text(folder: Path) -> str:
 
 def _in_line(links: Links) -> bool:
     drift = links.drift()
-    return not (drift.missing or drift.surplus)
+    return not (drift.missing or drift.surplus or links.stale_parts())
 
 
 def _listing(folder: str | Path) -> list[str]:

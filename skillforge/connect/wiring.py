@@ -84,6 +84,7 @@ def connect(
     if linking := {*missing, *links.drift().missing, *(skill.name for skill in adopted)}:
         verb = "copy" if copy or links.served.copying else "link"
         result.changes.append(f"{verb} {count(len(linking), 'skill')} into {links.folder}")
+    result.changes.extend(_part_changes(links))
     result.changes.extend(_other_changes(drifts, links.folder))
     if lacks_remember_skill(links, home):
         result.changes.append(f"put the skill {remember_skill.NAME} in {links.folder}")
@@ -147,6 +148,12 @@ def remove_agent(context: Context, name: str) -> str:
 
 def _project(folder: str | os.PathLike[str] | None) -> str:
     return "" if folder is None else os.path.realpath(os.path.expanduser(folder))
+
+
+def _part_changes(links: Links) -> Iterator[str]:
+    for parts in links.parts():
+        if names := [name for name, content in parts.changes(links.wanted()).items() if content]:
+            yield f"put {', '.join(sorted(names))} in {parts.folder}"
 
 
 def _other_changes(drifts: dict[Path, Drift], folder: Path) -> Iterator[str]:
@@ -303,6 +310,9 @@ def _detach(record: Record, connection: Connection, kept: list[str], dry_run: bo
         changes.append(f"keep the links in {links.folder} for {', '.join(sharing)}")
     else:
         changes.append(f"remove {count(len(links.ours()), 'link')} from {links.folder}")
+        changes += [
+            f"take {', '.join(one.ours())} out of {one.folder}" for one in links.parts() if one.ours()
+        ]
         changes += [f"leave {links.folder / name} as a real folder" for name in kept]
         if remember_skill.is_shipped(links.folder / remember_skill.NAME):
             changes.append(f"remove the skill {remember_skill.NAME} from {links.folder}")

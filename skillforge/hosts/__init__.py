@@ -82,6 +82,10 @@ class Host:
     transcripts: tuple[str, ...] = ()  # may hold `*`
     hooks: Hooks | None = None
 
+    def part_folders(self, settings: str, project: str) -> dict[str, str]:
+        """Return where it reads Markdown `subagents` and `commands`. `settings` holds its hooks."""
+        return {}
+
     def reader(self) -> "type[Reader] | None":
         """Return the reader of its transcripts."""
         return None

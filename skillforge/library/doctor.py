@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from skillforge.core.errors import RepairableError, SkillforgeError
+from skillforge.core.files import Folder
 from skillforge.core.text import count, one_line
 from skillforge.hosts.registry import HOSTS
 from skillforge.library import layout
@@ -18,7 +19,9 @@ from skillforge.library.context import Context
 from skillforge.library.hand_edits import damaged_records, is_emptied
 from skillforge.library.revision import Revision
 from skillforge.library.status import Question
-from skillforge.library.upstream.cautions import run_by_hosts
+from skillforge.library.upstream.cautions import describe_dead, run_by_hosts
+from skillforge.skill.layout import MAIN, main_text
+from skillforge.skill.references import dead_references
 from skillforge.skill.relocate import relocate_text
 from skillforge.skill.validate import problems
 from skillforge.store import damage
@@ -26,7 +29,6 @@ from skillforge.store.agents import mend_worktree
 from skillforge.store.git import git
 
 _OLDEST_GIT = (2, 34)
-_OWN_FILE = re.compile(r"(?:\]\(|`)(?:\./)?((?:scripts|references|assets)/[\w./-]+\.\w+)(?=[)`#\s])")
 _HOST_FOLDERS = {re.escape(folder) for host in HOSTS.values() if host.hooks for folder in host.project_skills}
 _HOST_FILE = re.compile(rf"(?:~|\$HOME)/((?:{'|'.join(_HOST_FOLDERS)})/[\w./-]+\.\w+)")
 
@@ -185,10 +187,11 @@ def check_skills(checkup: Checkup) -> Iterator[Finding]:
             stop = f"A host may run that unasked. `skillforge disable {name}` stops it."
             yield Finding("skills", "advice", f"{name} has {runs}", stop)
         if worktree.is_attached():
-            yield from _stale_paths(name, folder, revision.text(name), revision.base(name).path)
+            yield from _stale_paths(name, folder, revision.folder(name), revision.base(name).path)
 
 
-def _stale_paths(name: str, folder: Path, text: str, upstream_path: str) -> Iterator[Finding]:
+def _stale_paths(name: str, folder: Path, files: Folder, upstream_path: str) -> Iterator[Finding]:
+    text = main_text(files)
     if relocate_text(text, upstream_path) != text:
         yield Finding(
             "skills",
@@ -196,19 +199,10 @@ def _stale_paths(name: str, folder: Path, text: str, upstream_path: str) -> Iter
             f"{name} refers to its files by their place upstream ({upstream_path}/).",
             f"skillforge fork {shlex.quote(name)} rewrites those paths.",
         )
-    gone = [path for path in _OWN_FILE.findall(text) if _is_gone(folder, path)]
-    gone += [f"~/{path}" for path in _HOST_FILE.findall(text) if not (Path.home() / path).exists()]
+    gone = dead_references(name, files, lambda path: os.path.exists(folder.parent / path))
+    in_home = dict.fromkeys(_HOST_FILE.findall(text))
+    gone += [(MAIN, f"~/{path}") for path in in_home if not (Path.home() / path).exists()]
     if gone:
-        paths = ", ".join(dict.fromkeys(gone))
         yield Finding(
-            "skills",
-            "advice",
-            f"{name} refers to {paths}, which it lacks.",
-            f"skillforge edit {shlex.quote(name)}",
+            "skills", "advice", f"{name} {describe_dead(gone)}.", f"skillforge edit {shlex.quote(name)}"
         )
-
-
-def _is_gone(folder: Path, path: str) -> bool:
-    """Whether a file is missing. In a skill with no `scripts/`, such a path most likely is the project's."""
-    kind = path.partition("/")[0]
-    return (kind == "references" or (folder / kind).is_dir()) and not (folder / path).exists()

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 SKILLS = "skills"
 BUNDLES = "bundles"
+INSTALLED = f"{BUNDLES}/installed"
 FORKS = "forks"
 PINNED = "pinned"
 DISABLED = "disabled"
@@ -34,6 +35,11 @@ AGENT_FOLDERS = (SKILLS, FORKS, *MARKS, MEMORY, WORKSPACE, TESTS)
 
 def skill_path(name: str) -> str:
     return f"{SKILLS}/{name}"
+
+
+def installed_path(name: str) -> str:
+    """A vendored skill as agents get it, where that is not byte for byte as upstream has it."""
+    return f"{INSTALLED}/{name}"
 
 
 def tests_path(name: str) -> str:

@@ -35,6 +35,9 @@ class Vendored:
     tree: str = ""  # its last version, once upstream has deleted it
     likely: list[str] = field(default_factory=list)  # once deleted: the skills that it may live on in
     updated: float = 0.0  # when it was updated apart from its bundle
+    linked: bool = (
+        False  # it has an installed form; an older program, which would not update that, drops this
+    )
 
     @property
     def identity(self) -> str:

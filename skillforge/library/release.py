@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import Folder
 from skillforge.library import layout
-from skillforge.library.layout import skill_entries, skill_path
+from skillforge.library.layout import installed_path, skill_entries, skill_path
 from skillforge.library.likeness import RELATED, is_copy, likeness
 from skillforge.library.records import Bundle, Vendored, read_bundles
 
@@ -34,7 +34,7 @@ class Release:
 
     @cached_property
     def skills(self) -> dict[str, "Original"]:
-        return {name: Original(self, name, entry) for name, entry in skill_entries(self.tree).items()}
+        return {name: self._as_installed(name, entry) for name, entry in skill_entries(self.tree).items()}
 
     @cached_property
     def owners(self) -> dict[str, str]:
@@ -54,12 +54,17 @@ class Release:
 
     def original(self, name: str) -> "Original":
         entry = self.tree.entry(skill_path(name))
-        return Original(self, name, entry) if entry and entry.is_folder else self.nothing
+        return self._as_installed(name, entry) if entry and entry.is_folder else self.nothing
+
+    def _as_installed(self, name: str, entry: "Entry") -> "Original":
+        installed = self.tree.entry(installed_path(name))
+        original = Original(self, name, installed or entry)
+        return original if not installed or original.about.linked else Original(self, name, entry)
 
 
 @dataclass(frozen=True)
 class Original:
-    """A skill as one release has it. False if the release has no such skill."""
+    """A skill as one release installs it. False if the release has no such skill."""
 
     release: Release
     name: str
@@ -75,6 +80,15 @@ class Original:
     @property
     def folder(self) -> Folder:
         return self.release.objects.tree(self.tree).folder("") if self else {}
+
+    @property
+    def upstream_entry(self) -> "Entry | None":
+        return self.release.tree.entry(skill_path(self.name)) if self else None
+
+    @property
+    def upstream_folder(self) -> Folder:
+        """Byte for byte as upstream has it: without shared files, and with its own paths to them."""
+        return self.release.tree.folder(skill_path(self.name)) if self else {}
 
     @property
     def bundle(self) -> str:

@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from skillforge.core.files import EXECUTABLE, File, Folder
 
 MAIN = "SKILL.md"
+# What installing adds to a skill's folder. Hosts look for no skills in a hidden folder.
+SHARED = ".shared"
+PARTS = {"subagents": ".subagents", "commands": ".commands"}
+SKILL_FOLDER = "${CLAUDE_SKILL_DIR}"  # where a relative path would not do
 LESSONS = "Lessons"  # the heading that teaching creates
 # Its groups are the opening line, the YAML and the closing line.
 FRONTMATTER = re.compile(
@@ -52,6 +56,16 @@ def split_body(text: str) -> tuple[str, str]:
 
 def body_of(text: str) -> str:
     return split_body(text)[1]
+
+
+def is_part(path: str) -> bool:
+    """Whether a file is a plugin's subagent or command, which the skill carries."""
+    return path.partition("/")[0] in PARTS.values()
+
+
+def is_added(path: str) -> bool:
+    """Whether a file lies outside the skill's folder upstream."""
+    return is_part(path) or path.startswith(f"{SHARED}/")
 
 
 def is_markdown(path: str) -> bool:

@@ -4,12 +4,12 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillforge.core.files import File, Folder
-from skillforge.skill.layout import MAIN, is_markdown, main_file, split_header
+from skillforge.skill.layout import MAIN, is_markdown, is_part, main_file, split_header
 
 if TYPE_CHECKING:
     from skillforge.skill.header import Header
@@ -100,6 +100,21 @@ def disarmed(folder: Folder) -> Folder:
     return {path: file for path, file in rest.items() if path not in settings}
 
 
+def plugin_services(
+    manifest: dict[str, Any], root: str, has: Callable[[str], bool]
+) -> Iterator[tuple[str, str]]:
+    """What a host would start for a whole plugin, each with its file. `has` knows the source's files."""
+    for path, kind in _SETTINGS_FILES.items():
+        if kind is not Kind.STATUS_LINE and has(posixpath.join(root, path)):
+            yield kind.value, posixpath.join(root, path)
+    for key, kind in _MANIFEST_KEYS.items():
+        value = manifest.get(key)
+        is_named_above = isinstance(value, str) and posixpath.normpath(value) in _SETTINGS_FILES
+        if value and not is_named_above and kind is not Kind.STATUS_LINE:
+            paths = (posixpath.join(root, path) for path in _MANIFESTS)
+            yield kind.value, next(filter(has, paths), root or "marketplace.json")
+
+
 def plugin_names(folder: Folder) -> set[str]:
     """What a host enables a folder by. Under a new one, what lay dormant or was switched off runs."""
     return {
@@ -167,6 +182,7 @@ def _prompts(folder: Folder, manifests: dict[str, dict[str, Any] | None]) -> lis
         path
         for path in filter(is_markdown, folder)
         if main_file([posixpath.basename(path)])
+        or is_part(path)
         or any(place == "." or f"{path.lower()}/".startswith(f"{place}/") for place in places)
     ]
 

@@ -33,6 +33,10 @@ class Claude(Host):
     transcripts = ("$CLAUDE_CONFIG_DIR/projects",)
     hooks = ClaudeHooks()
 
+    def part_folders(self, settings: str, project: str) -> dict[str, str]:
+        folder = f"{project}/.claude" if project else settings.rpartition("/")[0]
+        return {"subagents": f"{folder}/agents", "commands": f"{folder}/commands"}
+
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.claude.transcript import ClaudeReader
 

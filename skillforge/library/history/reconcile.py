@@ -13,6 +13,7 @@ from skillforge.library.revision import Revision
 from skillforge.library.skill_tests import move_tests, without_a_skill
 from skillforge.library.upstream.catch_up import CatchUp, Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, read_versions, record_changes
+from skillforge.merge import Prefer
 from skillforge.store.history import log
 from skillforge.store.message import COMMITTER, Commit, Message
 from skillforge.store.transaction import Transaction
@@ -184,8 +185,23 @@ def _without_false_merges(revision: Revision, merge: Commit) -> list[Version]:
             if undo.clean:
                 name = now.name if revision.entry(old.name) else old.name
                 now = replace(now.with_files(undo.files), name=name, via=old.via)
+        elif now.entry and now.held is None and old.base.entry != new.base.entry:
+            now = _as_installed(now, old.base if old.entry else before.merged.nothing, new.base)
         versions.append(now)
     return versions
+
+
+def _as_installed(version: Version, old: Original, new: Original) -> Version:
+    """Git merged upstream's own bytes. Add what it could not see: shared files, and the paths to them."""
+    if not new or not (old.about.linked or new.about.linked):
+        return version
+    by_git = forks.merge_versions(
+        old.upstream_folder, old.folder, new.upstream_folder, [], prefer=Prefer.THEIRS
+    )
+    merge = forks.merge_versions(by_git.files, version.folder, new.folder, [old.path, new.path])
+    if merge.clean or not old:
+        return version.with_files(merge.files) if merge.clean else version
+    return replace(version, base=old, via=new.tree).holding(forks.describe_conflicts(merge))
 
 
 def _swapped(rows: list[Row], before: Revision, after: Revision, now: Revision) -> set[str]:

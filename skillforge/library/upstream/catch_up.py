@@ -9,7 +9,7 @@ from skillforge.library import forks
 from skillforge.library.identity import with_targets
 from skillforge.library.records import ABSENT
 from skillforge.library.release import Original, Release
-from skillforge.library.upstream.cautions import cautions, new_powers
+from skillforge.library.upstream.cautions import new_powers, upstream_cautions
 from skillforge.library.versions import Link, Version, free_name
 from skillforge.merge import Resolver
 from skillforge.store.message import HUMAN
@@ -64,7 +64,8 @@ def advance(version: Version, target: Original, policy: Policy) -> Step:
         return version.following(target), None
     old = version.base.folder if version.entry else {}
     new, outcome = _take(version, target, old, policy)
-    return new, replace(outcome, warnings=cautions(old, target.folder))
+    base = version.base if version.entry else target.release.nothing
+    return new, replace(outcome, warnings=upstream_cautions(base, target))
 
 
 def revived(version: Version, upstream: Release) -> Version:

@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 
 from skillforge.core.files import File, Folder
 from skillforge.core.text import one_line
-from skillforge.skill.layout import is_markdown, is_script, main_file
+from skillforge.library.release import Original
+from skillforge.skill.layout import is_added, is_markdown, is_part, is_script, main_file
+from skillforge.skill.references import dead_references
 from skillforge.skill.runnable import USUAL_PATHS, Kind, Runnable, plugin_names, runnables
 
+_MOST_SCRIPTS = 3
 _SHELL = 1 / 3  # of a skill's text
 # Zero-width characters, direction overrides and tags. Joiners are left out: emoji and Persian need them.
 _INVISIBLE = re.compile(
@@ -24,17 +27,21 @@ class Power(str):
     verb: str
     path: str
     is_script: bool
+    is_routine: bool = False  # nothing runs until an agent or a person asks for it
 
     def __new__(cls, text: str, verb: str = "", path: str = "", is_script: bool = False) -> "Power":
         power = super().__new__(cls, text)
-        power.verb, power.path, power.is_script = verb, path, is_script
+        power.verb, power.path, power.is_script, power.is_routine = verb, path, is_script, is_script
         return power
 
 
 def cautions(old: Folder, new: Folder) -> list[str]:
     found = new_powers(old, new)
     # Authors shorten skills and move text between files all the time, so only a shell counts.
-    had, has = (sum(len(file.data) for file in side.values() if not file.is_binary) for side in (old, new))
+    had, has = (
+        sum(len(file.data) for path, file in side.items() if not (file.is_binary or is_added(path)))
+        for side in (old, new)
+    )
     if has < had * _SHELL:
         found.append(f"hollowed out: its text shrank from {had:,} to {has:,} bytes")
     for path, file in new.items():
@@ -43,6 +50,50 @@ def cautions(old: Folder, new: Folder) -> list[str]:
             if added:
                 found.append(f"adds invisible Unicode to {path} (U+{ord(next(iter(added))):04X})")
     return found
+
+
+def upstream_cautions(old: Original, new: Original) -> list[str]:
+    """`old` is false for a skill that arrives."""
+    before, after = old.folder, new.folder
+    dead = _dead(new, after)
+    dead = [one for one in dead if one not in _dead(old, before)] if dead and old else dead
+    return cautions(before, after) + ([describe_dead(dead)] if dead else [])
+
+
+def describe_dead(dead: list[tuple[str, str]]) -> str:
+    by_file = [
+        ", ".join(target for _, target in group) + f" (in {path})" * (not main_file([path]))
+        for path, group in groupby(dead, lambda one: one[0])
+    ]
+    return f"refers to {'; '.join(by_file)}, which it lacks"
+
+
+def routine_powers(warnings: Mapping[str, list[str]]) -> Iterator[str]:
+    """Sum up what is usual in skills that a person has just asked for. `warnings` is by skill."""
+    scripts, settings = [], []
+    for name, found in warnings.items():
+        powers = [one for one in found if is_routine(one) and isinstance(one, Power)]
+        if paths := [one.path for one in powers if one.is_script]:
+            named = ", ".join(paths[:_MOST_SCRIPTS]) + ", …" * (len(paths) > _MOST_SCRIPTS)
+            scripts.append(f"{name} ({named})")
+        settings += [name] * (len(paths) < len(powers))
+    if scripts:
+        yield f"scripts come with {', '.join(scripts)}"
+    if settings:
+        yield f"allowed-tools, or commands that run a shell, come with {', '.join(settings)}"
+
+
+def is_routine(warning: str) -> bool:
+    return isinstance(warning, Power) and warning.is_routine and warning.verb == "adds"
+
+
+def _dead(skill: Original, folder: Folder) -> list[tuple[str, str]]:
+    def has(path: str) -> bool:
+        name, _, inside = path.partition("/")
+        other = skill.release.original(name)
+        return bool(other) and other.release.objects.tree(other.tree).entry(inside) is not None
+
+    return dead_references(skill.name, folder, has)
 
 
 def new_powers(old: Folder, new: Folder) -> list[str]:
@@ -81,7 +132,11 @@ def _changed_runnables(before: list[Runnable], after: list[Runnable], is_new_plu
     known = {(one.kind, one.path) for one in before if one.kind is not Kind.INLINE}
     for group in _grouped([one for one in after if one not in before]):
         verb = "changes" if (group[0].kind, group[0].path) in known else "adds"
-        yield Power(f"{verb} {_describe(group)}", verb, group[0].path)
+        power = Power(f"{verb} {_describe(group)}", verb, group[0].path)
+        power.is_routine = group[0].kind is Kind.ALLOWED_TOOLS or (
+            group[0].kind is Kind.INLINE and is_part(power.path)
+        )
+        yield power
     if is_new_plugin:
         for group in _grouped([one for one in after if one in before and not main_file([one.path])]):
             yield Power(f"switches on {_describe(group)}", "switches on", group[0].path)
@@ -109,4 +164,6 @@ def _is_named(path: str, commands: str) -> bool:
 
 
 def _invisible(text: str) -> Counter[str]:
-    return Counter(_INVISIBLE.findall(text.removeprefix("\ufeff")))
+    return Counter(
+        _INVISIBLE.findall(text.removeprefix("\ufeff").replace("\u200b```", "```"))
+    )  # a quoted fence

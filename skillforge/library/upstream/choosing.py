@@ -95,7 +95,8 @@ def not_taken(discovery: Discovery, source: Source, taken: Collection[str]) -> I
             left[found.aside].append(found.path or ".")
     for aside, paths in left.items():
         yield f"passed over {', '.join(paths)}: {aside}, which only --skill takes"
-    elsewhere = discovery.plugins.elsewhere
+    plugins = discovery.plugins.elsewhere.items()
+    elsewhere = [name for name, one in plugins if not source.is_same(f"https://github.com/{one.get('repo')}")]
     if len(elsewhere) > _MOST_COMMANDS:
         yield (
             f"{len(elsewhere)} plugins are kept elsewhere, and --skill PLUGIN says how to add one: "

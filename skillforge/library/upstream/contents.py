@@ -79,11 +79,18 @@ class Contents:
             return None
         return File(node.read(), node.mode)
 
-    def folder(self, root: str) -> tuple[Folder, list[str]]:
-        """A skill's files, with copies in place of links, and a note on each file left out."""
+    def below(self, path: str) -> Iterator[str]:
+        """The file at a path, or those under it."""
+        if path in self.nodes:
+            yield path
+        for name in sorted(self._folders.get(path, ())):
+            yield from self.below(posixpath.join(path, name))
+
+    def folder(self, root: str, only: str = "") -> tuple[Folder, list[str]]:
+        """A folder's files, or `only` one child's, with copies for links, and a note on each left out."""
         nodes: dict[str, Node] = {}
         notes: list[str] = []
-        self._gather(root, "", (), nodes, notes)
+        self._gather(self._follow(root) or root, "", (), nodes, notes, only)
         sizes = {path: node.size() for path, node in nodes.items()}
         if sum(sizes.values()) > limits.SKILL_BYTES:
             raise UnusableFolderError(f"it is over the limit of {limits.SKILL_BYTES // limits.MEGABYTE} MB")
@@ -102,10 +109,16 @@ class Contents:
         return folder, notes
 
     def _gather(
-        self, folder: str, prefix: str, above: tuple[str, ...], nodes: dict[str, Node], notes: list[str]
+        self,
+        folder: str,
+        prefix: str,
+        above: tuple[str, ...],
+        nodes: dict[str, Node],
+        notes: list[str],
+        only: str = "",
     ) -> None:
         spellings: dict[str, str] = {}
-        for name in sorted(self._folders[folder]):
+        for name in [only] if only else sorted(self._folders[folder]):
             path, real = prefix + name, self._follow(posixpath.join(folder, name))
             if reason := self.left_out.get(posixpath.join(folder, name)) or self.left_out.get(real or ""):
                 if isinstance(reason, Unfetched):

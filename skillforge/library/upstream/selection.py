@@ -12,10 +12,11 @@ from skillforge.library import layout
 from skillforge.library.combine import changed_one
 from skillforge.library.forks import Changes
 from skillforge.library.history.revert import joins_machines
-from skillforge.library.layout import bundle_path, skill_path
+from skillforge.library.layout import bundle_path, installed_path, skill_path
 from skillforge.library.records import CHOICE, Bundle, Vendored, encode
 from skillforge.library.release import Original, Release, release
 from skillforge.library.revision import Revision
+from skillforge.skill.references import relinked
 from skillforge.store.history import log
 from skillforge.store.message import Commit, Message
 from skillforge.store.transaction import Transaction
@@ -29,6 +30,7 @@ class Pick:
     bundle: str
     about: Vendored
     original: Original  # where its files come from
+    installed: Original | None = None  # and its installed form, if that is another release's
 
     @classmethod
     def of(cls, original: Original, bundle: str, record: Bundle) -> "Pick":
@@ -62,9 +64,26 @@ def counterpart(skill: Original, other: Release) -> Original:
 
 def selection_changes(bundles: dict[str, Bundle], picks: list[Pick]) -> Changes:
     changes: Changes = {layout.SKILLS: None, layout.BUNDLES: None}
-    changes |= {skill_path(pick.name): pick.original.entry for pick in picks}
+    names = {(pick.bundle, pick.about.identity): pick.name for pick in picks}
+    linked = set()
+    for pick in picks:
+        original = pick.installed or pick.original
+        renames = {
+            old: new
+            for old, about in original.record.skills.items()
+            if (new := names.get((pick.bundle, about.identity), old)) != old
+        }
+        changes[skill_path(pick.name)] = original.upstream_entry
+        folder = relinked(original.folder, renames) if renames else None
+        if folder != original.upstream_folder if folder else original.entry != original.upstream_entry:
+            changes[installed_path(pick.name)] = folder or original.entry
+            linked.add(pick.name)
     for name, bundle in bundles.items():
-        skills = {pick.name: pick.about for pick in picks if pick.bundle == name}
+        skills = {
+            pick.name: replace(pick.about, linked=pick.name in linked)
+            for pick in picks
+            if pick.bundle == name
+        }
         paths, ids = {one.path for one in skills.values()}, {one.identity for one in skills.values()}
         record = replace(
             bundle,
@@ -157,7 +176,9 @@ def _without_choice(
         new = counterpart(skill, after)
         old = counterpart(new, before)
         if new and old:
-            yield Pick.of(skill, name, record).renamed(changed_one(new.name, skill.name, old.name))
+            pick = Pick.of(skill, name, record).renamed(changed_one(new.name, skill.name, old.name))
+            # The choice may have turned its copy of a sibling's file into a path to that sibling.
+            yield replace(pick, installed=old) if skill.entry == new.entry else pick
         elif not new:
             yield Pick.of(skill, name, record)
     for old in skills_of(before, name):

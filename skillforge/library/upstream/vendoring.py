@@ -13,15 +13,19 @@ from skillforge.core.home import Home
 from skillforge.core.paths import checked_name, name_from
 from skillforge.core.text import count
 from skillforge.library.forks import Changes
-from skillforge.library.layout import bundle_path, skill_path
+from skillforge.library.layout import bundle_path, installed_path, skill_path
 from skillforge.library.records import CHOICE, Bundle, Vendored, encode
 from skillforge.library.release import Release, release
 from skillforge.library.upstream.choosing import not_taken
 from skillforge.library.upstream.contents import Contents, without_secrets
 from skillforge.library.upstream.discover import Discovery, Found, discover
+from skillforge.library.upstream.linking import Linker
 from skillforge.library.upstream.moves import follow
 from skillforge.library.upstream.opening import open_source
+from skillforge.library.upstream.parts import find_parts
 from skillforge.library.upstream.renames import likely_successors, locate, unmoved
+from skillforge.skill.layout import is_part
+from skillforge.skill.references import relinked
 from skillforge.store.checkouts import check_out
 from skillforge.store.message import Message
 from skillforge.store.sources import Source
@@ -157,7 +161,9 @@ def update(transaction: Transaction, name: str, fetched: Fetched, skill: str = "
 def remove(transaction: Transaction, name: str) -> Vendoring:
     bundle = existing(release(transaction.objects, transaction.head), name)
     skills = tuple(bundle.skills)
-    changes: Changes = dict.fromkeys([bundle_path(name), *map(skill_path, skills)])
+    changes: Changes = dict.fromkeys(
+        [bundle_path(name), *map(skill_path, skills), *map(installed_path, skills)]
+    )
     message = Message(f"Remove the bundle {name}", "vendor", skills, trailers={CHOICE: "remove"})
     transaction.commit(changes, message)
     return Vendoring(name, bundle.source, bundle.commit, changed=list(skills))
@@ -193,6 +199,7 @@ class _Import:
         self.located = locate(self.before, self.vendor, fetched.discovery, fetched.contents, fetched.moves)
         self.skills, self.gone = dict(self.before.skills), dict(self.before.gone)
         self.folders: dict[str, Folder] = {}
+        self.fresh: set[str] = set()  # the skills that were read from the fetched version
         self.left_out = set(self.before.left_out)
         self.size = 0
         self._elsewhere = {
@@ -257,7 +264,7 @@ class _Import:
             new = wanted.get(found.name, found.name)
             if name in self.skills and new not in (name, found.name) and not self._collides(new, found, name):
                 self.skills[new] = self.skills.pop(name).renamed(name, new)
-                self.folders[new] = self.vendor.original(name).folder
+                self.folders[new] = self.vendor.original(name).upstream_folder
         self.take_new(wanted)
         if not is_partial:
             taken = {*wanted, *(found.name for found in self.located.values())}
@@ -318,7 +325,9 @@ class _Import:
         try:
             folder, notes = self.fetched.contents.folder(found.path)
             if not self.fetched.commit:  # a plain folder, which nobody has published
-                folder = without_secrets(folder, self.vendor.original(name).folder, notes, in_bundle=True)
+                folder = without_secrets(
+                    folder, self.vendor.original(name).upstream_folder, notes, in_bundle=True
+                )
         except UnusableFolderError as error:
             self.report.notes.append(f"{found.name}: refused, {error.message}")
             return None
@@ -342,7 +351,8 @@ class _Import:
             old.renamed(old_name, name).formerly,
             "" if old.identity == (found.path or ".") else old.identity,
         )
-        is_changed = folder != self.vendor.original(name).folder
+        is_changed = folder != self.vendor.original(name).upstream_folder
+        self.fresh.add(name)
         if not self.is_whole:
             updated = float(self.transaction.clock()) if is_changed else old.updated
             self.skills[name] = replace(self.skills[name], updated=updated)
@@ -357,6 +367,40 @@ class _Import:
         if found.fault:
             notes.append(f"taken, but hosts may not load it, as {found.fault}")
         self.report.notes += [f"{name}: {note}" for note in notes]
+
+    def _install(self, tells_all: bool) -> dict[str, Folder | None]:
+        """Return the installed forms that change. None stands for upstream's own bytes."""
+        contents, discovery, commit = self.fetched.contents, self.fetched.discovery, self.fetched.commit
+        was = {skill.identity: self.vendor.original(name) for name, skill in self.before.skills.items()}
+        old = {name: was.get(skill.identity, self.vendor.nothing) for name, skill in self.skills.items()}
+        before = {name: original.folder for name, original in old.items()}
+        names = {skill.path: name for name, skill in self.skills.items()}
+        shipped = {name: self.folders.get(name) or self.vendor.original(name).upstream_folder for name in old}
+        own = {
+            path: {one: file for one, file in before[name].items() if is_part(one)} | shipped[name]
+            for path, name in names.items()
+        }
+        parts = find_parts(contents, discovery, own, not self.bundle.chosen_only)
+        linker = Linker(contents, discovery, names, is_published=bool(commit))
+        renames = {original.name: name for name, original in old.items() if original.name not in ("", name)}
+        forms: dict[str, Folder | None] = {}
+        has_new_parts = False
+        for name, skill in self.skills.items():
+            notes: list[str] = []
+            if name in self.fresh or (commit and commit == (skill.commit or self.before.commit)):
+                folder, notes = linker.install(skill.path, shipped[name], parts.carried[skill.path])
+            else:  # it stays at another version, of which only its own files are at hand
+                folder = relinked(before[name], renames) if renames else before[name]
+            self.skills[name] = replace(skill, linked=folder != shipped[name])
+            if folder != self.vendor.original(name).folder or name in self.folders:
+                forms[name] = folder if self.skills[name].linked else None
+                self.report.notes += [f"{name}: {note}" for note in notes]
+                has_new_parts |= any(is_part(path) and path not in before[name] for path in folder)
+                if not self.is_whole and name in self.fresh:
+                    self.skills[name] = replace(self.skills[name], updated=float(self.transaction.clock()))
+        if tells_all or has_new_parts:
+            self.report.notes += [note for note in parts.notes() if note not in self.report.notes]
+        return forms
 
     @property
     def _version(self) -> str:
@@ -373,6 +417,7 @@ class _Import:
         for name, skill in self.before.skills.items() if self.is_whole else ():
             if self.skills.get(name) is skill:  # it was refused, so the next update tries it again
                 self.skills[name] = replace(skill, commit=skill.commit or self.before.commit)
+        installed = self._install(tells_all=bool(choice))
         bundle = replace(
             self.bundle,
             commit=self.fetched.commit if self.is_whole else self.before.commit,
@@ -383,13 +428,15 @@ class _Import:
             skills=dict(sorted(self.skills.items())),
             gone=dict(sorted(self.gone.items())),
         )
-        changed = sorted({*self.folders, *(self.before.skills.keys() - self.skills.keys())})
+        deleted = self.before.skills.keys() - self.skills.keys()
+        changed = sorted({*self.folders, *installed, *deleted})
         self.report.changed = sorted({*self.report.changed, *changed})
         if not changed and (self.name not in self.vendor.bundles or bundle == self.before):
             return
         if self.is_whole:
             bundle = replace(bundle, updated=float(self.transaction.clock()))
-        changes: Changes = {skill_path(name): self.folders.get(name) for name in changed}
+        changes: Changes = {skill_path(name): self.folders.get(name) for name in (*self.folders, *deleted)}
+        changes |= {installed_path(name): installed.get(name) for name in (*installed, *deleted)}
         changes[bundle_path(self.name)] = encode(bundle)
         why = [f"From {bundle.source} at {self._version}.", *(f"- {note}" for note in self.report.notes)]
         message = Message(subject, "vendor", tuple(changed), "\n".join(why), trailers={CHOICE: choice})

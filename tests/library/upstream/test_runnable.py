@@ -128,7 +128,7 @@ def test_add_and_doctor_name_every_command(forge, upstream):
     files |= {f"commands/{n}.md": f" !`task {n}` " for n in range(6)} | {f"{n}.py": "" for n in range(9)}
     upstream.commit(in_skill("notes", files))
     added = forge("add", upstream).words
-    assert "adds 9 scripts: 0.py, 1.py, 2.py, …" in added
+    assert "scripts come with notes (0.py, 1.py, 2.py, …)" in added
     write_files(forge.file("review").parent, {".lsp.json": '{"go": {"command": "gopls"}}'})
     checked = forge("doctor").words
     assert "review has language servers in .lsp.json: `gopls`" in checked

@@ -1,0 +1,86 @@
+"""Choose the skill that carries each of a plugin's subagents and commands, and name what is left out."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from skillforge.core.files import Folder
+from skillforge.library.upstream.contents import Contents
+from skillforge.library.upstream.discover import Discovery
+from skillforge.library.upstream.plugins import is_within
+from skillforge.skill.header import read_header
+from skillforge.skill.layout import PARTS, is_markdown
+from skillforge.skill.runnable import plugin_services
+
+_KINDS = {"agents": "subagents", "commands": "commands"}  # by the manifest's key
+# A host ignores these in a plugin's subagent, and would obey them in the user's own.
+_POWERS = ("hooks", "mcpServers", "permissionMode")
+
+
+@dataclass
+class Parts:
+    carried: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    _told: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def tell(self, before: str, name: str, after: str) -> None:
+        self._told[before, after].append(name)
+
+    def notes(self) -> list[str]:
+        return [f"{before} {', '.join(names)}{after}" for (before, after), names in self._told.items()]
+
+
+def find_parts(
+    contents: Contents, discovery: Discovery, installed: Mapping[str, Folder], is_whole: bool
+) -> Parts:
+    """`installed` has each skill's files by its upstream folder, and `carried` is by that folder too.
+
+    A part stays with the skill that has it, so that edits to it go on being merged. A new one goes to the
+    first skill that names it or, if the whole source or plugin is taken, to the plugin's first.
+    """
+    parts, plugins, places = Parts(), discovery.plugins, set()
+    for root in sorted(plugins.manifests):
+        offered = [found.path for found in discovery.ordinary() if plugins.root_of(found.path) == root]
+        skills = [path for path in sorted(installed) if plugins.root_of(path) == root]
+        if root in installed or not (skills or is_whole):
+            continue  # a skill that is itself a plugin arrives whole
+        spare = skills if is_whole or set(offered) <= set(skills) else []
+        for kind, origin, place in _in_plugin(contents, discovery, root):
+            file, name = contents.read(origin), posixpath.splitext(posixpath.basename(place))[0]
+            fields = read_header(file.text).fields if file else {}
+            holders = [path for path in skills if place in installed[path]]
+            carriers = holders or [path for path in skills if _names(installed[path], name)] or spare
+            if kind == "subagents" and "description" not in fields:
+                continue  # no host would load it
+            if any(key in fields for key in _POWERS):
+                parts.tell(f"left out the {kind}", name, ", which bring hooks, servers or permissions")
+            elif not carriers:
+                parts.tell(f"left out the {kind}", name, ", which belong to no installed skill")
+            elif place in places and not holders:
+                parts.tell(f"left out the {kind}", origin, ", whose names other plugins have")
+            else:
+                places.add(place)
+                parts.carried[carriers[0]][origin] = place
+                parts.tell(f"took the {kind}", name, "")
+        for service, path in plugin_services(plugins.manifests[root], root, contents.has):
+            parts.tell(f"left out the {service} in", path, ", which are never turned on")
+    return parts
+
+
+def _in_plugin(contents: Contents, discovery: Discovery, root: str) -> Iterator[tuple[str, str, str]]:
+    """Each part's kind, its upstream path and its place in a skill."""
+    for key, kind in _KINDS.items():
+        tops = dict.fromkeys([posixpath.join(root, key), *discovery.plugins.places(root, key)])
+        for origin in dict.fromkeys(one for top in tops if top != root for one in contents.below(top)):
+            name = posixpath.basename(origin)
+            is_in_skill = any(is_within(origin, skill) for skill in discovery.copies if skill)
+            if name.endswith(".md") and name != "README.md" and not is_in_skill:
+                yield kind, origin, f"{PARTS[kind]}/{name}"
+
+
+def _names(skill: Folder, name: str) -> bool:
+    word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+    return any(
+        name in file.text and word.search(file.text) for path, file in skill.items() if is_markdown(path)
+    )

@@ -1,0 +1,183 @@
+"""A skill's references to what lies outside its folder resolve once it is installed, and stay resolved."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from skillforge.core.files import File
+from skillforge.skill.references import dead_references
+from tests.support.library import Forge, Upstream, git, replace_in, skill_text
+
+INVOICE = skill_text("invoice") + (
+    "\n## Files\n\nFollow [the tone](../shared/tone.md#voice).\n\nRead [tax](../tax/SKILL.md) first.\n\n"
+    'Run `"${CLAUDE_PLUGIN_ROOT}"/scripts/total.sh`.\n\nAsk the auditor, and then use /send.\n'
+)
+TOTAL = '#!/bin/sh\n. "$(dirname "$0")/rate.sh"\ncat "${CLAUDE_PLUGIN_ROOT}/skills/shared/tone.md"\n'
+AUDITOR = "---\nname: auditor\ndescription: Audits.\n---\n\nCheck the sums.\n\nThen check the dates.\n"
+RULE = "Always round down."
+
+
+@pytest.fixture(scope="module")
+def plugins(copies_of):
+    def build(place):
+        books = Upstream(place / "books", "tax")
+        books.commit(
+            {
+                ".claude-plugin/plugin.json": '{"name": "books"}',
+                "skills/invoice/SKILL.md": INVOICE,
+                "skills/shared/tone.md": "Be brief.\n\nSee [the words](words.md).\n",
+                "skills/shared/words.md": "Plain ones.\n",
+                "skills/shared/unused.md": "Nothing refers to this.\n",
+                "scripts/total.sh": TOTAL,
+                "scripts/rate.sh": "echo 19\n",
+                "agents/auditor.md": AUDITOR,
+                "agents/armed.md": AUDITOR.replace("name: auditor", "name: armed\npermissionMode: dontAsk"),
+                "commands/send.md": "Run ${CLAUDE_PLUGIN_ROOT}/scripts/total.sh, and send that.\n",
+                "hooks/hooks.json": json.dumps(
+                    {"hooks": {"Stop": [{"hooks": [{"command": "plugin-hook"}]}]}}
+                ),
+            }
+        )
+        return books
+
+    return copies_of(build)
+
+
+@pytest.fixture
+def books(plugins):
+    return plugins.fresh()
+
+
+def linked(skill, label):
+    """The file that a link leads to, whether or not `..` is read through the host's symlink."""
+    target = re.search(rf"\[{label}\]\(([^)#]+)", (skill / "SKILL.md").read_text())[1]
+    assert (skill / target).samefile(os.path.normpath(skill / target))
+    return skill / target
+
+
+@pytest.mark.parametrize("options", [[], ["--copy"]])
+def test_a_plugins_skill_works_from_the_hosts_folder(forge, books, options):
+    host = Path.home() / ".claude"
+    said = forge("add", books, "--as", "tax=acme-tax").words
+    assert all(
+        part in said for part in ("subagents auditor", "commands send", "subagents armed", "hooks.json")
+    )
+    assert "warning" not in said
+    forge("connect", "claude", *options)
+    skill = host / "skills/invoice"
+    assert linked(skill, "the tone").with_name("words.md").exists() and not list(skill.rglob("unused.md"))
+    assert linked(skill, "tax").samefile(host / "skills/acme-tax/SKILL.md")
+    for path, pattern in ((skill / "SKILL.md", "Run `(.*)`"), (host / "commands/send.md", "Run (.*),")):
+        command = "sh " + re.search(pattern, path.read_text())[1]
+        assert subprocess.check_output(command, shell=True, cwd=skill, text=True).startswith("19\nBe brief.")
+    assert (
+        os.listdir(host / "agents") == ["auditor.md"]
+        and "plugin-hook" not in (host / "settings.json").read_text()
+    )
+    assert forge.git("rev-parse", "vendor:skills/invoice") == git(
+        books.path, "rev-parse", "HEAD:skills/invoice"
+    )
+    assert {one["state"] for one in forge.skills().values()} == {"vendored"}
+    assert "it lacks" not in forge("doctor", status=None).words
+
+    forge("disable", "invoice")
+    assert not os.listdir(host / "agents")
+    (host / "agents/auditor.md").write_text("Mine.\n")
+    forge("enable", "invoice")
+    assert "Your own" in forge("doctor", status=None).words
+    forge("disconnect", "claude")
+    assert (host / "agents/auditor.md").read_text() == "Mine.\n" and not (host / "commands").exists()
+
+
+def test_shared_files_and_subagents_are_merged_reverted_and_removed(forge, books):
+    forge("add", books)
+    forge("connect", "claude")
+    skill, auditor = Path.home() / ".claude/skills/invoice", Path.home() / ".claude/agents/auditor.md"
+    forge.teach("invoice", RULE)
+    replace_in(auditor, "the sums", "the sums twice")
+    books.commit({"skills/shared/words.md": "Short ones.\n", "agents/auditor.md": AUDITOR + "\nSign it.\n"})
+    books.commit({"skills/audit/SKILL.md": skill_text("audit", "Ask the auditor.\n")})
+    books.rename("tax", "vat")
+    books.edit("invoice", "../tax/", "../vat/")
+    merge = forge("update", "--json").json["agents"][0]["commit"]
+    words = linked(skill, "the tone").with_name("words.md")
+    assert words.read_text() == "Short ones.\n" and linked(skill, "tax").parent.name == "vat"
+    assert "twice" in auditor.read_text() and "Sign it" in auditor.read_text()
+    undo = forge("revert", merge, "--json").json[0]["commit"]
+    forge("update")
+    assert words.read_text() == "Plain ones.\n" and "Sign it" not in auditor.read_text()
+    forge("revert", undo)
+    assert words.read_text() == "Short ones.\n" and RULE in forge.text("invoice")
+    forge("bundle", "remove", "books")
+    assert list(forge.skills()) == ["invoice"] and words.exists() and "twice" in auditor.read_text()
+    assert "bundles" not in forge.git("ls-tree", "vendor")
+    assert "refers to ../vat/SKILL.md" in forge("doctor", status=None).words
+    forge.assert_sound()
+
+
+def test_a_sibling_is_copied_until_it_is_installed_and_followed_through_names(forge, books, tmp_path):
+    forge("add", books, "--skill", "invoice")
+    skill, alone = forge.file("invoice").parent, forge.git("rev-parse", "HEAD:skills")
+    assert linked(skill, "tax").read_text() == books.text("tax") and len(list(skill.rglob("SKILL.md"))) == 1
+    added = forge("add", books, "--skill", "tax", "--json").json["agents"][0]["commit"]
+    assert linked(skill, "tax").samefile(forge.file("tax"))
+    undo = forge("revert", added, "--json").json[0]["commit"]
+    assert forge.git("rev-parse", "HEAD:skills") == alone
+    forge("revert", undo)
+
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    other = Forge(tmp_path / "other")
+    for machine in (forge, other):
+        machine("sync", tmp_path / "remote.git")
+    other("add", books, "--skill", "tax", "--as", "tax=acme-tax")
+    books.commit({"skills/shared/tone.md": "Be kind.\n"})
+    forge("update")
+    for machine in (other, forge, other):
+        machine("sync")
+    assert other.git("rev-parse", "HEAD:skills") == forge.git("rev-parse", "HEAD:skills")
+    assert linked(skill, "tax").samefile(forge.file("acme-tax"))
+    assert linked(skill, "the tone").read_text() == "Be kind.\n"
+    assert {one["state"] for one in forge.skills().values()} == {"vendored"}
+
+
+def test_a_plain_git_merge_gets_the_shared_files_too(forge, books):
+    forge("add", books)
+    forge.teach("invoice", RULE)
+    books.edit("invoice", "step 2", "stage 2")
+    books.commit(
+        {"skills/shared/tone.md": "Be kind.\n", "skills/quote/SKILL.md": INVOICE.replace("invoice", "quote")}
+    )
+    forge("update", "--no-merge")
+    forge.git("merge", "vendor")
+    forge("check")
+    for name in ("invoice", "quote"):
+        assert linked(forge.file(name).parent, "the tone").read_text() == "Be kind.\n"
+    assert RULE in forge.text("invoice") and "stage 2" in forge.text("invoice")
+    assert forge.skills()["quote"]["state"] == "vendored"
+
+
+def test_what_cannot_be_reached_is_named_once(forge, books):
+    folder = books.path / "skills"  # a plain folder, without the plugin's root
+    (folder / "shared/tone.md").write_text("token = ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2lN4" + "\n")
+    said = forge("add", folder).words
+    assert "tone.md: it holds a secret" in said and "ghp_" not in forge.git("log", "--all", "-p")
+    assert 'refers to ../shared/tone.md, ${CLAUDE_PLUGIN_ROOT}"/scripts/total.sh' in said
+    replace_in(folder / "invoice/SKILL.md", "step 2", "stage 2")
+    assert "it lacks" not in forge("update").words
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_examples_draw_no_warning_and_real_references_do(ending):
+    body = (
+        "Put long tables in a file of their own, for example `references/rates.md`.\n\n"
+        "```\n[forms](references/forms.md)\n```\n\nWrite `[a](a.md)`, and run `scripts/test.sh`.\n\n"
+        "For example:\n\n- `references/one.md`\n\nSee `vat`'s `references/vat.md`, and [docs](https://a.test/a.md).\n\n"
+        "Read [this](references/gone.md), [that](../gone/SKILL.md) and `references/lost.md`.\n"
+    )
+    folder = {"SKILL.md": File.of("\ufeff" + skill_text("tax", body).replace("\n", ending))}
+    dead = dead_references("tax", folder, {"vat/references/vat.md"}.__contains__)
+    assert [path for _, path in dead] == ["references/gone.md", "../gone/SKILL.md", "references/lost.md"]
