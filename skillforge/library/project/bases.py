@@ -75,7 +75,8 @@ def _find_unpublished(checkout: Checkout, source: Source, names: list[str], base
         now = vendoring.fetch(checkout.home, source, "")
     for name in names:
         skill = checkout.lock.skills[name]
-        base = next((one for one in _versions(checkout, name, now) if content_hash(one) == skill.hash), None)
+        hashes = (skill.hash, skill.unedited)
+        base = next((one for one in known_versions(checkout, name, now) if content_hash(one) in hashes), None)
         if base is None:
             bases.lost[name] = _lost(name, skill, "a version with its hash")
         else:
@@ -87,7 +88,8 @@ def _find_unpublished(checkout: Checkout, source: Source, names: list[str], base
         bases.versions.append((replace(fetched, source=source), found))
 
 
-def _versions(checkout: Checkout, name: str, now: Fetched | None) -> Iterator[Folder]:
+def known_versions(checkout: Checkout, name: str, now: Fetched | None = None) -> Iterator[Folder]:
+    """The skill as the source has it now, as the project has it, and in each of the project's commits."""
     place = checkout.place(name)
     with suppress(UnusableFolderError):
         if now:

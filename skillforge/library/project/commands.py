@@ -127,7 +127,7 @@ def install(context: Context, target: Target) -> ProjectChange:
         doubtful = []
         for name, skill in checkout.lock.skills.items():
             checkout.check_links(name)
-            doubtful += [name] * (content_hash(checkout.read(checkout.place(name))) != skill.hash)
+            doubtful += [name] * (content_hash(checkout.read(checkout.place(name))) != skill.unedited)
         bases, restored = _restore(context, checkout, doubtful)
         return described(checkout, "Install", restored, bases)
 
@@ -147,7 +147,7 @@ def remove(context: Context, target: Target, names: Sequence[str]) -> ProjectCha
                 folder = checkout.read(place)
                 if (
                     folder
-                    and (not skill.source or content_hash(folder) != skill.hash)
+                    and (not skill.source or content_hash(folder) != skill.unedited)
                     and checkout.uncommitted(place)
                 ):
                     raise SkillforgeError(

@@ -44,6 +44,12 @@ class Locked:
     formerly: list[str] = field(default_factory=list)
     held: str = ""  # why it stays at `commit`
     waiting: str = ""  # the commit that it was held against
+    installed: str = ""  # the hash with its shared files and the paths to them, if that is another
+
+    @property
+    def unedited(self) -> str:
+        """The hash of its folder in the project, unless somebody has edited that."""
+        return self.installed or self.hash
 
 
 @dataclass

@@ -6,14 +6,15 @@ so the result depends only on the checkout and the sources.
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from skillforge.core.files import File
+from skillforge.core.files import File, Folder
 from skillforge.core.home import Home
 from skillforge.library.context import Context, Triggers
 from skillforge.library.forks import Changes
-from skillforge.library.layout import bundle_path, skill_path, tests_path
-from skillforge.library.project.bases import Bases, wrong_hash
+from skillforge.library.layout import bundle_path, installed_path, skill_path, tests_path
+from skillforge.library.project.bases import Bases, known_versions, wrong_hash
 from skillforge.library.project.checkout import Checkout
 from skillforge.library.project.lock import UNHASHED, Locked, choices_of, content_hash, portable
 from skillforge.library.records import Bundle, encode
@@ -64,12 +65,21 @@ class Replica:
             vendoring.add(transaction, skills[names[0]].bundle, exact, list(aliases), aliases, {})
         vendor, changes = release(transaction.objects, transaction.head), Changes()
         for name in self._names:
-            if skills[name].hash not in (UNHASHED, content_hash(vendor.original(name).folder)):
-                raise wrong_hash(name, skills[name])
+            original, skill = vendor.original(name), skills[name]
+            digest = content_hash(original.upstream_folder)
+            if skill.hash not in (UNHASHED, digest) and (skill.commit or skill.installed != digest):
+                raise wrong_hash(name, skill)
+            changes[installed_path(name)] = self._installed_form(original) if skill.installed else None
         for name, found_bundle in vendor.bundles.items():
             changes[bundle_path(name)] = encode(self._as_locked(name, found_bundle))
         if changes:
             transaction.commit(changes, Message("The lock's choices", "vendor"))
+
+    def _installed_form(self, original: Original) -> Folder:
+        """It depends on which other skills there were at the time, so the project's own copy may be truer."""
+        versions = chain([original.folder], known_versions(self._checkout, original.name))
+        digest = self._lock.skills[original.name].installed
+        return next((one for one in versions if content_hash(one) == digest), original.folder)
 
     def _as_locked(self, name: str, bundle: Bundle) -> Bundle:
         locked = {skill: self._lock.skills[skill] for skill in self._lock.of_bundle(name)}
@@ -83,14 +93,15 @@ class Replica:
             left_out=[*choices.left_out, *absent],
             others=bundle.others,
             skills={
-                skill: replace(one, formerly=locked[skill].formerly) for skill, one in bundle.skills.items()
+                skill: replace(one, formerly=locked[skill].formerly, linked=bool(locked[skill].installed))
+                for skill, one in bundle.skills.items()
             },
         )
 
     def _project_files(self, transaction: Transaction) -> Changes:
         checkout, changes = self._checkout, Changes()
         for name in checkout.names():
-            base = transaction.tree.folder(skill_path(name))
+            base = release(transaction.objects, transaction.head).original(name).folder
             if name in self._names:
                 checkout.check_links(name)
             folder = checkout.read(checkout.place_now(name), base)
@@ -165,8 +176,9 @@ def entry_for(name: str, base: Original, root: Path) -> Locked:
         base.record.ref,
         base.commit,
         base.path,
-        content_hash(base.folder),
+        content_hash(base.upstream_folder),
         base.bundle,
         "" if base.upstream_name == name else base.upstream_name,
         base.about.formerly,
+        installed=content_hash(base.folder) if base.entry != base.upstream_entry else "",
     )

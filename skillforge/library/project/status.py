@@ -65,7 +65,7 @@ def _describe(
     place, is_locked = checkout.place(name), name in checkout.lock.skills
     folder = checkout.seen(place)
     is_there = bool(main_file(folder))
-    is_edited = is_locked and is_there and content_hash(folder) != skill.hash
+    is_edited = is_locked and is_there and content_hash(folder) != skill.unedited
     is_held = bool(skill.held) and (not outcome or outcome.result == "held")
     states: dict[State, bool] = {
         "missing": is_locked and not is_there,

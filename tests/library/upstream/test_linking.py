@@ -11,6 +11,7 @@ import pytest
 from skillforge.core.files import File
 from skillforge.skill.references import dead_references
 from tests.support.library import Forge, Upstream, git, replace_in, skill_text
+from tests.support.projects import Teammate
 
 INVOICE = skill_text("invoice") + (
     "\n## Files\n\nFollow [the tone](../shared/tone.md#voice).\n\nRead [tax](../tax/SKILL.md) first.\n\n"
@@ -158,6 +159,22 @@ def test_a_plain_git_merge_gets_the_shared_files_too(forge, books):
         assert linked(forge.file(name).parent, "the tone").read_text() == "Be kind.\n"
     assert RULE in forge.text("invoice") and "stage 2" in forge.text("invoice")
     assert forge.skills()["quote"]["state"] == "vendored"
+
+
+def test_a_project_gets_shared_files_and_keeps_them_up_to_date(books, tmp_path):
+    ann = Teammate(tmp_path / "ann")
+    ann("project", "add", books)
+    ann.commit()
+    skill = ann.root / ".claude/skills/invoice"
+    ann.git("rm", "-rq", ".agents/skills/invoice")
+    ann("project", "install")
+    ann.git("reset", "-q")
+    assert ann.git("status", "--porcelain") == "" and ann.states(0) == {}
+    books.commit({"skills/shared/tone.md": "Be kind.\n"})
+    assert ann.outcomes("update") == {"invoice": "taken"}
+    assert linked(skill, "the tone").read_text() == "Be kind.\n" and linked(skill, "tax").samefile(
+        ann.file("tax")
+    )
 
 
 def test_what_cannot_be_reached_is_named_once(forge, books):
