@@ -40,16 +40,22 @@ def _options_of(command: click.Command, *names: str) -> list[click.Parameter]:
     return [option for option in command.params if option.name in names]
 
 
-@project.command(params=_options_of(upstream.add, "name", "ref", "skills", "aliases"))
+@project.command(params=_options_of(upstream.add, "name", "ref", "skills", "aliases", "only_list"))
 @click.argument("source", required=False)
 @_changing
-def add(source: str | None, aliases: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def add(source: str | None, aliases: tuple[str, ...], only_list: bool, as_json: bool, **options: Any) -> None:
     """Add skills to the project.
 
     SOURCE is as for `add`, or the name of a skill in your library, which comes with its lessons.
     A copy that the project has already is taken over, and keeps its edits. With no SOURCE, so is every skill
     there, and each in the skills-lock.json of `npx skills`.
     """
+    if only_list:
+        if source is None:
+            raise click.UsageError("--list needs a SOURCE.")
+        return upstream.list_offers(source, options["name"], options["ref"], as_json)
+    if source and "/" in source and not (options["skills"] or aliases or options["dry_run"] or as_json):
+        options["skills"] = upstream.ask_which(source, options["name"], options["ref"])
     with working("Adding"):
         done = library().project_add(source, aliases=upstream.read_aliases(aliases), **options)
     _report(done, as_json, options["dry_run"])

@@ -62,16 +62,19 @@ def add(
     skills, and SOURCE#REF a version. On a terminal, it asks which skills to take from a large bundle.
     """
     renames = read_aliases(aliases)
-    may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (skills or aliases or dry_run or as_json)
-    if only_list or may_ask:
-        with working("Reading"):
-            offers = library().offered(source, name, ref)
-        if only_list:
-            return print_json(offers) if as_json else _print_offers(offers)
-        skills = _ask_which(offers)
+    if only_list:
+        return list_offers(source, name, ref, as_json)
+    if not (skills or aliases or dry_run or as_json):
+        skills = ask_which(source, name, ref)
     with working("Adding"):
         report = library().add(source, name, ref, skills, renames, dry_run)
     print_report(report, as_json, dry_run)
+
+
+def list_offers(source: str, name: str | None, ref: str | None, as_json: bool) -> None:
+    with working("Reading"):
+        offers = library().offered(source, name, ref)
+    return print_json(offers) if as_json else _print_offers(offers)
 
 
 def _print_offers(offers: list[Offered]) -> None:
@@ -91,8 +94,12 @@ def _print_offers(offers: list[Offered]) -> None:
     table(("#", "NAME", "ALWAYS", "IN USE", "DESCRIPTION"), rows, wrap=not sys.stdout.isatty())
 
 
-def _ask_which(offers: list[Offered]) -> tuple[str, ...]:
+def ask_which(source: str, name: str | None, ref: str | None) -> tuple[str, ...]:
     """Empty for the whole bundle. A bundle that is already in use was chosen from before."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return ()
+    with working("Reading"):
+        offers = library().offered(source, name, ref)
     if sum(not one.aside for one in offers) <= _LARGE_BUNDLE or any(one.installed for one in offers):
         return ()
     _print_offers(offers)

@@ -4,17 +4,16 @@ A link is ours by its target. A copy is ours while it matches the digest on its 
 somebody has edited is never replaced or removed.
 """
 
-import hashlib
 import os
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from skillforge.core.files import write_atomically
+from skillforge.skill.copies import is_unedited, marked
 from skillforge.skill.layout import SKILL_FOLDER
 
-_LAST_LINE = re.compile(rb"\n<!-- skillforge's copy ([0-9a-f]{16}) -->\n\Z")
+_LABEL = "skillforge's copy"
 
 
 class Parts:
@@ -31,7 +30,7 @@ class Parts:
             for name in _markdown_in(f"{self._library}/{skill}/{self._inner}"):
                 path = self._library / skill / self._inner / name
                 is_copied = self._copying or SKILL_FOLDER.encode() in path.read_bytes()
-                found[name] = _marked(self._text(skill, name)) if is_copied else path
+                found[name] = marked(self._text(skill, name), _LABEL) if is_copied else path
         return found
 
     def ours(self) -> dict[str, Path | bytes]:
@@ -41,8 +40,8 @@ class Parts:
             if place.is_symlink():
                 if (target := place.readlink()).parts[:-3] == self._library.parts:
                     found[name] = target
-            elif os.access(place, os.R_OK) and (mark := _LAST_LINE.search(data := place.read_bytes())):
-                found |= {name: data} if data == _marked(data[: mark.start()]) else {}
+            elif os.access(place, os.R_OK) and is_unedited(data := place.read_bytes(), _LABEL):
+                found[name] = data
         return found
 
     def blocked(self, skills: Collection[str]) -> list[Path]:
@@ -80,10 +79,6 @@ class Parts:
         """A host tells a subagent or a command nothing of the skill, so its paths are spelt in full."""
         data = (self._library / skill / self._inner / name).read_bytes()
         return data.replace(SKILL_FOLDER.encode(), os.fsencode(self._served / skill))
-
-
-def _marked(data: bytes) -> bytes:
-    return data + f"\n<!-- skillforge's copy {hashlib.sha256(data).hexdigest()[:16]} -->\n".encode()
 
 
 def _markdown_in(folder: str | Path, links: bool = False) -> list[str]:

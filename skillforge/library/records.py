@@ -151,7 +151,8 @@ def read_record(kind: type[R], table: Any, path: str) -> R:
     known = {item.name: table[item.name] for item in fields(kind) if item.name in table}
     for key, value in known.items():
         names_only = not isinstance(value, list) or all(
-            isinstance(name, str) and (key == "others" or is_name(name)) for name in value
+            isinstance(name, str) and (key in ("others", "siblings", "parts") or is_name(name))
+            for name in value
         )
         if type(value) is not type(getattr(defaults, key)) or not names_only:
             raise _damaged(path, f"{key} has the wrong type")

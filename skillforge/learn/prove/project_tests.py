@@ -36,8 +36,7 @@ class ProjectTests:
             bases = fetch_bases(checkout, {name} & checkout.lock.skills.keys())
             if name in bases.problems:
                 raise SkillforgeError(bases.problems[name])
-            found = (one.contents.folder(checkout.lock.skills[name].path)[0] for one, _ in bases.versions)
-            folder, label = next(found, {}), UPSTREAM
+            folder, label = bases.found[name].installed if bases.found else {}, UPSTREAM
         elif commit := checkout.repository and checkout.repository.resolve(against):
             folder, label = checkout.committed(commit, checkout.place(name)), f"at {commit[:7]}"
         else:

@@ -12,6 +12,7 @@ from skillforge.library.context import Context
 from skillforge.library.project.bases import Bases
 from skillforge.library.project.checkout import SKILLS, Checkout, StrPath, open_checkout
 from skillforge.library.project.lock import LOCK, portable
+from skillforge.library.project.parts import put_parts
 from skillforge.library.upstream.bundles import Merged, UpdateReport
 from skillforge.library.upstream.catch_up import Outcome
 from skillforge.library.upstream.vendoring import Vendoring
@@ -84,6 +85,7 @@ def described(
     report: UpdateReport | None = None,
 ) -> ProjectChange:
     """Write the lock, and report the replica's outcomes with those in `more` and what was left alone."""
+    put_parts(checkout)
     checkout.put_lock()
     report, problems = report or UpdateReport([], []), bases.problems if bases else {}
     merged = next(iter(report.agents), Merged(""))

@@ -4,7 +4,7 @@ import os
 import posixpath
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from skillforge.library.project.lock import LOCK, Lock, decode, encode
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.installed import PROJECT_LOCK, Installed
 from skillforge.library.upstream.provenance import Version, as_edited
-from skillforge.skill.layout import main_file
+from skillforge.skill.layout import PARTS, main_file
 from skillforge.store.files import Replacement
 from skillforge.store.project import Repository
 
@@ -28,6 +28,12 @@ SKILLS = ".agents/skills"
 TESTS = ".agents/tests"  # beside the skills and not in them, so that the agent under test cannot read them
 _LINKED = sorted({host.project_skills[0] for host in HOSTS.values() if SKILLS not in host.project_skills})
 _HOSTS_FOLDERS = sorted({folder for host in HOSTS.values() for folder in host.project_skills} - {SKILLS})
+# The folder in which a skill carries subagents or commands, by the folder in which a host reads them.
+PART_FOLDERS = {
+    posixpath.normpath(folder): PARTS[kind]
+    for host in HOSTS.values()
+    for kind, folder in host.part_folders("", ".").items()
+}
 
 StrPath = str | os.PathLike[str]
 
@@ -93,12 +99,18 @@ class Checkout:
                 "`skillforge project add SOURCE` starts one. With no SOURCE, it takes over the skills there.",
             )
 
+    def is_inside(self, path: str) -> bool:
+        """Whether a path, with its links followed, stays in the project and out of git's own files."""
+        return not path_fault(self._resolved(path))
+
     def real(self, folder: str) -> str:
         """Where one of the hosts' folders really is. Many projects link one to another."""
-        path = os.path.relpath(os.path.realpath(self.root / folder), self.root)
-        if path_fault(path):
+        if not self.is_inside(folder):
             raise _leads_out(folder)
-        return path
+        return self._resolved(folder)
+
+    def listing(self, folder: str) -> list[str]:
+        return sorted(os.listdir(self.root / folder)) if (self.root / folder).is_dir() else []
 
     def place(self, name: str) -> str:
         return f"{self.real(SKILLS)}/{name}"
@@ -114,29 +126,29 @@ class Checkout:
         path = self.root / place
         return path.is_dir() and not path.is_symlink() and bool(main_file(os.listdir(path)))
 
-    def copies(self) -> dict[str, list[str]]:
-        """The places of each real skill in any host's folder. One that git ignores is a person's own."""
-        folders = dict.fromkeys(
-            os.path.relpath(os.path.realpath(self.root / one), self.root) for one in (SKILLS, *_HOSTS_FOLDERS)
-        )
+    def copies(self, also: Collection[str] = ()) -> dict[str, list[str]]:
+        """The places of each real skill in any host's folder.
+
+        One that git ignores is a person's own, and is left out unless `also` names it.
+        """
+        folders = dict.fromkeys(map(self.real, filter(self.is_inside, (SKILLS, *_HOSTS_FOLDERS))))
         places = [
             f"{folder}/{name}"
             for folder in folders
-            if not path_fault(folder)
             for name in self._names_in(folder)
             if self.has_skill_at(f"{folder}/{name}") and not is_shipped(self.root / folder / name)
         ]
         ignored = self.repository.ignored(places) if self.repository and places else []
         found: dict[str, list[str]] = {}
         for place in places:
-            if place not in ignored:
+            if place not in ignored or posixpath.basename(place) in also:
                 found.setdefault(posixpath.basename(place), []).append(place)
         return found
 
     def names(self) -> list[str]:
         """Every name that is taken: by the lock, or by anything but a link into this person's library."""
         present = (
-            name for name in self._names_in(self.real(SKILLS)) if not self._is_personal(self.place(name))
+            name for name in self._names_in(self.real(SKILLS)) if not self.is_personal(self.place(name))
         )
         return sorted({*self.lock.skills, *present})
 
@@ -169,15 +181,11 @@ class Checkout:
         """Refuse a skill that is a link, or has one that leads out of the project."""
         place = self.place(name)
         for folder in (place, self.tests_place(name)):
-            if (self.root / folder).is_symlink() and not (
-                name in self.elsewhere or self._is_personal(folder)
-            ):
+            if (self.root / folder).is_symlink() and not (name in self.elsewhere or self.is_personal(folder)):
                 raise _leads_out(folder, "out of its folder")
         if self.has_skill_at(place):
             for path, node in Contents.of_folder(self.root / place).nodes.items():
-                if node.mode == SYMLINK and not Path(
-                    os.path.realpath(self.root / place / path)
-                ).is_relative_to(self.root):
+                if node.mode == SYMLINK and not self.is_inside(f"{place}/{path}"):
                     raise _leads_out(f"{place}/{path}")
 
     def committed(self, commit: str, place: str, base: Folder | None = None) -> Folder:
@@ -187,14 +195,24 @@ class Checkout:
         with self.repository.copy(commit, [place]) as copy:
             return Checkout(self.home, copy.root).read(place, base)
 
-    def last_committed(self, name: str, base: Folder | None = None) -> Folder:
+    def read_or_restore(self, name: str, base: Folder) -> tuple[Folder, bool]:
+        """A locked skill's files, and whether it was missing. What is left of a missing one is kept."""
+        self.check_links(name)
+        folder = self.read(self.place_now(name), base)
+        return (
+            (folder, False)
+            if main_file(folder)
+            else ((self._last_committed(name, base) or base) | folder, True)
+        )
+
+    def _last_committed(self, name: str, base: Folder) -> Folder:
         """A missing skill with the team's edits, if the last commit has it from the same version."""
         if not self.repository:
             return {}
         with self.repository.copy(self.repository.head(), [LOCK, self.place(name)]) as copy:
             then = Checkout(self.home, copy.root)
             with suppress(SkillforgeError, KeyError):
-                if then.lock.skills[name].hash == self.lock.skills[name].hash:
+                if then.lock.skills[name].unedited == self.lock.skills[name].unedited:
                     return then.read(self.place(name), base)
         return {}
 
@@ -210,7 +228,7 @@ class Checkout:
         """Give a place these files. If they come from the place `was`, all else that is there moves too."""
         was = was or place
         if folder and (self.root / place).is_symlink():
-            self._set(place, None)
+            self.put_file(place, None)
         for path, file in self._everything(was).items() if was != place else ():
             self._wanted.setdefault(f"{was}/{path}", None)
             self._wanted[f"{place}/{path}"] = self._found.setdefault(f"{was}/{path}", file)
@@ -233,11 +251,9 @@ class Checkout:
         for path, link in self._links(name).items():
             found = self.journal.files.read(path)
             is_leaving = path in self.elsewhere.get(name, ())
-            if not os.path.lexists(self.root / path) or is_leaving or self._is_personal(path):
-                self._set(path, link)
-            elif (self.root / path).is_symlink() and path_fault(
-                os.path.relpath(os.path.realpath(self.root / path), self.root)
-            ):
+            if not os.path.lexists(self.root / path) or is_leaving or self.is_personal(path):
+                self.put_file(path, link)
+            elif not self.is_inside(path):
                 raise _leads_out(path)
             elif not (found and found.data.rstrip(b"/") == link.data) and not self.is_linked(name):
                 self.notes.append(
@@ -247,7 +263,7 @@ class Checkout:
     def unlink(self, name: str) -> None:
         for path, link in self._links(name).items():
             if (found := self.journal.files.read(path)) and found.data == link.data:
-                self._set(path, None)
+                self.put_file(path, None)
 
     def is_linked(self, name: str) -> bool:
         return all(
@@ -275,7 +291,14 @@ class Checkout:
     def places(self) -> list[str]:
         """All that a command may read or write."""
         tops = {folder.partition("/")[0] for folder in (SKILLS, *_HOSTS_FOLDERS)}
-        return sorted({LOCK, PROJECT_LOCK, *tops, *map(self.real, (SKILLS, TESTS, *_LINKED))})
+        return sorted(
+            {
+                LOCK,
+                PROJECT_LOCK,
+                *tops,
+                *map(self.real, filter(self.is_inside, (SKILLS, TESTS, *_LINKED, *PART_FOLDERS))),
+            }
+        )
 
     def _links(self, name: str) -> dict[str, File]:
         return {
@@ -284,17 +307,19 @@ class Checkout:
             if folder != self.real(SKILLS)
         }
 
-    def _set(self, path: str, link: File | None) -> None:
-        self._found[path], self._wanted[path] = self.journal.files.read(path), link
+    def put_file(self, path: str, file: File | None) -> None:
+        self._found[path], self._wanted[path] = self.journal.files.read(path), file
 
-    def _is_personal(self, path: str) -> bool:
+    def is_personal(self, path: str) -> bool:
         """Whether it is a link that `connect --project` made, which gives way to the project's skill."""
         link = self.root / path
         return link.is_symlink() and Path(os.path.realpath(link)).is_relative_to(self.home.root.resolve())
 
+    def _resolved(self, path: str) -> str:
+        return os.path.relpath(os.path.realpath(self.root / path), self.root)
+
     def _names_in(self, folder: str) -> list[str]:
-        path = self.root / folder
-        return sorted(filter(is_name, os.listdir(path))) if path.is_dir() else []
+        return list(filter(is_name, self.listing(folder)))
 
     def _everything(self, place: str) -> Folder:
         paths = (

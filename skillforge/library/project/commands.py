@@ -9,13 +9,13 @@ from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.paths import checked_name, folded, is_name
 from skillforge.library import layout
 from skillforge.library.context import Context
-from skillforge.library.project.bases import Bases, fetch_bases
+from skillforge.library.project.bases import Bases, entry_for, fetch_bases
 from skillforge.library.project.change import ProjectChange, Target, change_project, described
 from skillforge.library.project.checkout import Checkout, find_root
 from skillforge.library.project.lessons import for_the_team
 from skillforge.library.project.lock import LOCK, Locked, content_hash, portable
 from skillforge.library.project.moving_in import move_all_in, move_in_from
-from skillforge.library.project.replica import Replica, entry_for
+from skillforge.library.project.replica import Replica
 from skillforge.library.records import Bundle
 from skillforge.library.upstream import bundles
 from skillforge.library.upstream.catch_up import Outcome
@@ -69,7 +69,7 @@ def add(
         known = lock.of_bundle(bundle) if bundle else []
         wanted_ref = lock.skills[known[0]].ref if known and ref is None else ref
         bases = fetch_bases(checkout, known)
-        if known and not bases.versions and bundle != lock.bundle_from(origin, checkout.origin):
+        if known and not bases.found and bundle != lock.bundle_from(origin, checkout.origin):
             raise SkillforgeError(
                 f"The bundle '{bundle}' already comes from {lock.skills[known[0]].source}.",
                 "Give this one another name with --name.",
@@ -104,12 +104,12 @@ def update(context: Context, target: Target, name: str | None, ref: str | None, 
         bases = fetch_bases(
             checkout, [one for one in lock.skills if not wanted or lock.skills[one].bundle in wanted]
         )
-        if bases.unreachable and not bases.versions:
+        if bases.unreachable and not bases.found:
             raise next(iter(bases.unreachable.values()))
         for one in set(_named(checkout, name) if name else lock.skills) - bases.problems.keys():
             lock.skills[one] = replace(lock.skills[one], held="", waiting="")  # each is tried again
         replica = Replica(context, checkout, bases)
-        is_possible = bases.versions and name not in bases.problems
+        is_possible = bases.found and name not in bases.problems
         report = bundles.update(replica.context, name, ref, diff=diff) if is_possible else None
         replica.write_back()
         return described(checkout, "Update", _restored(replica.missing), bases, report)
@@ -198,27 +198,20 @@ def _move_in(context: Context, checkout: Checkout) -> ProjectChange:
 
 def _restore(context: Context, checkout: Checkout, names: Sequence[str]) -> tuple[Bases, list[Outcome]]:
     """Verify these skills' locked versions, put back those that are missing, and link every skill."""
-    bases, missing = fetch_bases(checkout, names), []
-    if bases.versions:
-        replica = Replica(context, checkout, bases)
-        replica.write_back()
-        missing = replica.missing
-    for name, skill in checkout.lock.skills.items():
-        if name in names and (name in bases.problems or not skill.source):
-            folder = checkout.read(checkout.place_now(name))
-            if not main_file(folder):
-                if not (committed := checkout.last_committed(name)):
-                    if name in bases.unreachable:
-                        raise bases.unreachable[name]
-                    bases.lost.setdefault(
-                        name, f"{name} is missing, and neither a source nor the last commit has it."
-                    )
-                    continue
-                folder, missing = committed | folder, [*missing, name]
+    bases, restored = fetch_bases(checkout, names), []
+    for name in checkout.lock.skills:
+        base = bases.found.get(name)
+        folder, was_missing = checkout.read_or_restore(name, base.installed if base else {})
+        if main_file(folder):
             checkout.put_skill(name, folder, name)
-        elif name not in names:
-            checkout.link(name)
-    return bases, _restored(missing)
+            restored += [name] * was_missing
+        elif name in bases.unreachable:
+            raise bases.unreachable[name]
+        else:
+            bases.lost.setdefault(
+                name, f"{name} is missing, and neither a source nor the last commit has it."
+            )
+    return bases, _restored(restored)
 
 
 def _copy_in(context: Context, checkout: Checkout, typed: str, alias: str | None) -> ProjectChange:

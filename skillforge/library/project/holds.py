@@ -9,9 +9,9 @@ from skillforge.library.context import Context
 from skillforge.library.project.bases import fetch_bases
 from skillforge.library.project.change import ProjectChange, Target, change_project, described
 from skillforge.library.project.checkout import Checkout, StrPath, find_root, open_checkout
-from skillforge.library.project.lock import Locked
+from skillforge.library.project.lock import Locked, checked_source
 from skillforge.library.project.replica import Replica
-from skillforge.library.upstream import bundles, holds
+from skillforge.library.upstream import bundles, holds, vendoring
 from skillforge.library.upstream.catch_up import Outcome
 from skillforge.library.upstream.holds import Hold, Resolved
 
@@ -81,9 +81,18 @@ def _holding(context: Context, checkout: Checkout, name: str) -> Replica:
             f"{name} is not held.", "`skillforge project status` lists the skills that are."
         )
     # The project's own skill is held when upstream brings another of its name, and no lock records that.
-    bases = fetch_bases(checkout, [name] if skill.source else skills)
+    bases = fetch_bases(checkout, checkout.lock.of_bundle(skill.bundle) if skill.source else skills)
     if name in bases.problems:
         raise SkillforgeError(bases.problems[name])
-    replica = Replica(context, checkout, bases, skill.ref if skill.source else None)
-    bundles.update(replica.context, None, skill.waiting or None)
+    replica = Replica(context, checkout, bases)
+    if not skill.source:
+        bundles.update(replica.context)
+        return replica
+    vendor, home = replica.start.merged, replica.context.home
+    fetched = vendoring.fetch(home, checked_source(skill.source, checkout.origin), skill.waiting)
+    fetched = replace(
+        vendoring.with_moves(home, fetched, vendor, vendor.bundles[skill.bundle]), ref=skill.ref
+    )
+    _, tip = replica.context.write_vendor(lambda tx: vendoring.update(tx, skill.bundle, fetched, name))
+    bundles.merge_into_agent(replica.context, tip)
     return replica

@@ -43,7 +43,11 @@ def team_skills(checkout: Checkout) -> list[str]:
     """The skills that a project with a lock shares. It need not be readable for that."""
     with suppress(SkillforgeError, OSError):
         if checkout.has_lock:
-            return [name for name, places in checkout.copies().items() if checkout.place(name) in places]
+            return [
+                name
+                for name, places in checkout.copies(checkout.lock.skills).items()
+                if checkout.place(name) in places
+            ]
     return []
 
 

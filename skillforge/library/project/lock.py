@@ -45,6 +45,9 @@ class Locked:
     held: str = ""  # why it stays at `commit`
     waiting: str = ""  # the commit that it was held against
     installed: str = ""  # the hash with its shared files and the paths to them, if that is another
+    # What went into `installed`: the skills that it links to, as NAME=PATH, and its subagents and commands.
+    siblings: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
 
     @property
     def unedited(self) -> str:

@@ -28,8 +28,8 @@ from skillforge.store.sources import Source
 
 def move_all_in(checkout: Checkout) -> list[str]:
     """Lock each skill that is not yet, and return their names. One with no source is the project's own."""
-    copies, lock = checkout.copies(), checkout.lock
     recorded = recorded_in(checkout.root / PROJECT_LOCK) if (checkout.root / PROJECT_LOCK).is_file() else {}
+    copies, lock = checkout.copies(recorded), checkout.lock
     names = sorted({*copies, *map(checked_name, recorded)} - lock.skills.keys())
 
     @cache

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tomllib
 
@@ -143,6 +144,34 @@ def test_skills_from_npx_and_plain_copies_move_in_with_their_edits(upstream, tmp
     )
     assert bob.outcomes("add", "acme/office", status=3) == {"notes": "merged"}
     assert bob.text("notes") == upstream.text("notes") + RULE and "Another thing" in bob.text("review")
+
+
+def test_a_plugins_shared_files_and_subagents_are_rebuilt_from_the_lock_alone(upstream, tmp_path):
+    """What `notes` is installed as depends on `review`, which has since been removed."""
+    host(upstream)
+    body = "See [tone](../shared/tone.md) and [review](../review/SKILL.md).\n\nAsk the auditor.\n"
+    plugin = {
+        ".claude-plugin/plugin.json": '{"name": "office"}',
+        "agents/auditor.md": "---\ndescription: Audits.\n---\nAudit.\n",
+        "commands/total.md": "Read ${CLAUDE_PLUGIN_ROOT}/skills/shared/tone.md first.\n",
+        "skills/shared/tone.md": "Be brief.\n",
+    }
+    upstream.commit(plugin | {"skills/notes/SKILL.md": skill_text("notes", body)})
+    ann, bob = Teammate(tmp_path / "ann"), Teammate(tmp_path / "bob")
+    ann("project", "add", "github:acme/office#main")
+    ann("project", "remove", "review")
+    shutil.copy(ann.lock, bob.lock)
+
+    bob("project", "install")
+
+    assert files_in(bob.root) == files_in(ann.root) and "(../review/SKILL.md)" in bob.text("notes")
+    assert (bob.root / ".claude/agents/auditor.md").read_text() == plugin["agents/auditor.md"]
+    assert (
+        bob.root / (bob.root / ".claude/commands/total.md").read_text().split()[1]
+    ).read_text() == "Be brief.\n"
+    upstream.commit({"agents": None, "commands": None, "skills/shared/tone.md": "Be kind.\n"})
+    assert bob.outcomes("update") == {"notes": "taken"}
+    assert os.listdir(bob.root / ".claude") == ["skills"] and b"Be kind.\n" in files_in(bob.root).values()
 
 
 def test_a_plain_folders_base_is_found_in_the_projects_history(tmp_path):
