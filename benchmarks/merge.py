@@ -17,6 +17,7 @@ from skillforge.merge import merge_text
 from skillforge.merge.lines import merge_lines
 
 NUMBER = re.compile(r"^[ \t]*\d+[.)][ \t]+", re.MULTILINE)
+HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 
 
 def squeezed(text):
@@ -39,6 +40,10 @@ def is_right(case, text):
         if text.count(lesson) != 1:
             return False
         text = text.replace(lesson, "")
+    # A lesson keeps the heading that upstream removed.
+    kept = Counter(HEADING.findall(text)) - Counter(HEADING.findall(case["theirs"]))
+    for heading in kept.keys() & HEADING.findall(case["base"]):
+        text = re.sub(f"(?m)^{re.escape(heading)}$", "", text, count=kept[heading])
     left, upstream = (re.findall(r"\w+", NUMBER.sub("", side)) for side in (text, case["theirs"]))
     if left.count("metadata") == upstream.count("metadata") + 1:
         return any(left[:n] + left[n + 1 :] == upstream for n, word in enumerate(left) if word == "metadata")
@@ -140,6 +145,8 @@ def main():
     arguments = parser.parse_args()
     with gzip.open(arguments.corpus, "rt", encoding="utf-8") as stream:
         score([json.loads(line) for line in stream], arguments.list)
+    if arguments.list:
+        return
     small, large = (min(time_large(size) for _ in range(2)) for size in (300_000, 3_000_000))
     print(f"300 KB: {small:.2f} s; 3 MB: {large:.2f} s, {large / small:.1f} times as long")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skillforge.merge.sequences import split_lines
 from skillforge.text import markdown
-from skillforge.text.outline import is_forbidding, is_self_contained
+from skillforge.text.outline import is_forbidding, is_self_contained, may_refer
 from skillforge.text.words import negates_or_excepts, vocabulary
 
 
@@ -114,6 +114,11 @@ class Document:
         """Whether a block is a rule that means the same away from the text around it."""
         is_rule = block.kind in ("paragraph", "item") and block.parent is block.section
         return is_rule and is_self_contained(block.body) and not self.is_forbidding(block)
+
+    def needs_only_heading(self, block: Block) -> bool:
+        """Whether a block is a bullet that means the same under its heading, with nothing else there."""
+        is_bullet = block.kind == "item" and block.number is None and block.parent is block.section
+        return is_bullet and not self.lead_in(block) and not may_refer(block.body)
 
 
 def _style(block: Block) -> tuple[str, bool]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from skillforge.merge.blocks import Block, cells
+from skillforge.merge.code import merge_touching
 from skillforge.merge.lines import merge_part
 from skillforge.merge.prose import merge_cells, merge_prose
 from skillforge.merge.results import Note, Prefer, Remark
@@ -57,7 +58,7 @@ class ContentMerger:
         if is_one_sided(base.key, ours.key, theirs.key):
             return theirs.body if ours.key == base.key else ours.body
         if base.kind == "code":
-            return self._code(base.body, ours.body, theirs.body)
+            return self._code(base, ours, theirs)
         if base.kind == "row":
             return self._row(base, ours, theirs)
         merged = merge_prose(base.body, ours.body, theirs.body)
@@ -65,9 +66,15 @@ class ContentMerger:
             self.review.append(merged[1](what=theirs.locate(merged[0])))
         return merged[0] if merged else None
 
-    def _code(self, base: str, ours: str, theirs: str) -> str | None:
+    def _code(self, base: Block, ours: Block, theirs: Block) -> str | None:
         self.code_blocks += 1
-        return merge_part(base, ours, theirs) if self.code_blocks <= MOST_CODE_BLOCKS else None
+        if self.code_blocks > MOST_CODE_BLOCKS:
+            return None
+        if (text := merge_part(base.body, ours.body, theirs.body)) is not None:
+            return text
+        if text := merge_touching(base.body, ours.body, theirs.body):
+            self.review.append(Note.BY_LINE(what=f"the code {theirs.locate(text)}"))
+        return text
 
     def _row(self, base: Block, ours: Block, theirs: Block) -> str | None:
         if row := merge_cells(cells(base.body), cells(ours.body), cells(theirs.body)):

@@ -39,14 +39,35 @@ class Placer:
     def _stands_alone(self, run: list[Block]) -> bool:
         return all(self.source.document.stands_alone(block) for block in run)
 
-    def fallback_position(self, run: list[Block]) -> int | None:
-        """The end of the section above, for rules whose own section is gone and that stand without it."""
-        heading = run[0].parent
-        if not self._stands_alone(run):
-            return None
+    def refuge(self, run: list[Block]) -> tuple[int, list[Block]] | None:
+        """A position for rules that have lost their surroundings, and the removed headings that they keep."""
+        heading, lost = run[0].parent, list[Block]()
         while heading and not (heading in self.link and _is_same_title(heading, self.link[heading])):
+            lost[:0] = [heading] * (heading.depth > 1)  # a title names the whole file, and has a successor
             heading = heading.parent
-        home, blocks = self.link[heading or self.source.blocks[0]], self.target.blocks
+        keeps_heading = run[0].parent in lost and all(map(self.source.document.needs_only_heading, run))
+        if not (keeps_heading or self._stands_alone(run)):
+            return None
+        home = self.link[heading or self.source.blocks[0]]
+        position = self._for_lost_section(lost[0], home) if lost else self._end_of_text(home)
+        return None if position is None else (position, lost)
+
+    def _for_lost_section(self, heading: Block, home: Block) -> int:
+        """Between the sections that stood around it, or else last. It never takes in another's text."""
+        assert heading.parent
+        before, after = (
+            [
+                there
+                for there in self._survivors(block for block in side if block.kind == "heading")
+                if there.depth <= heading.depth and home.index < there.index < home.end
+            ]
+            for side in _around(heading.parent.children, heading)
+        )
+        return before[0].end if before else after[0].index if after else home.end
+
+    def _end_of_text(self, home: Block) -> int | None:
+        """The end of a section's own text, unless a rule would change its meaning there."""
+        blocks = self.target.blocks
         if not home.index:
             home = next(
                 (block for block in home.children if block.kind == "heading" and block.depth == 1), home

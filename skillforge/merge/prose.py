@@ -19,6 +19,7 @@ MOST_MEETINGS = 400  # our edits times theirs; beyond that, both sides rewrote t
 APART = 2  # untouched words that must lie between two sides' edits of one sentence
 SMALL = 8  # words that each of those edits may replace
 RIVALS = 0.6  # sentences that share this many words are versions of one sentence
+_LABEL = re.compile(r" \*\*[^*]+\*\* [-–—]")  # as apart from its explanation as one cell is from the next
 
 Change = tuple[Edit, list[str]]
 Independent = Callable[[Sequence[str], Change, Change], bool]
@@ -204,11 +205,16 @@ def _lines_independent(base: Sequence[str], first: Change, second: Change) -> bo
 
 def _words_independent(base: Sequence[str], first: Change, second: Change) -> bool:
     (one, one_words), (other, other_words) = first, second
-    if any(ends_sentence(word) or word.endswith(";") for word in base[one.end : other.start]):
+    if any(map(_ends_clause, base[one.end : other.start])):
         return True
-    if (not one.end or ends_sentence(base[one.end - 1])) and (not one_words or ends_sentence(one_words[-1])):
+    if (not one.end or _ends_clause(base[one.end - 1])) and (not one_words or _ends_clause(one_words[-1])):
         return True
     # In one sentence, each edit must be small and leave its sense alone.
     touched = [*base[one.start : one.end], *one_words, *base[other.start : other.end], *other_words]
     small = all(edit.end - edit.start <= SMALL for edit in (one, other))
-    return other.start - one.end >= APART and small and not negates_or_excepts("".join(touched))
+    is_apart = other.start - one.end >= APART or _LABEL.fullmatch("".join(base[: other.start]))
+    return bool(is_apart) and small and not negates_or_excepts("".join(touched))
+
+
+def _ends_clause(word: str) -> bool:
+    return ends_sentence(word) or word.endswith(";")

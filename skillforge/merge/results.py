@@ -48,6 +48,7 @@ class Note(_Wording):
     PLACED = "placed {what}"
     REATTACHED = "re-attached {what}"
     SECTION_GONE = "re-attached {what}, as {title} is gone"
+    SECTION_KEPT = "kept {what}, though the rest of that section is gone"
     SECTION_MOVED = "re-attached changes to {title}, moved here from {old}"
     RENAMED = "carried changes over from its old name, {old}"
     RENUMBERED = "renumbered the steps under {title}"

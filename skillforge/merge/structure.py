@@ -174,16 +174,22 @@ class _Merge:
             self.source, self.target, {a: b for a, b in self.link.items() if a not in self.carried}
         )
         inserts: dict[int, list[Block]] = defaultdict(list)
+        restored: set[Block] = set()
         for run in self._source_runs():
             first = run[0]
             if (position := placer.position(run)) is not None:
                 self.review.append(self._describe(first, self.target.blocks[position - 1]))
             elif first in self.choice.kept:
                 position = placer.former_position(first)
-            elif self.source is self.ours and (position := placer.fallback_position(run)) is not None:
-                place = self.target.blocks[position - 1].locate(first.body)
-                self.review.append(Note.SECTION_GONE(what=place, title=first.title))
+            elif self.source is self.ours and (refuge := placer.refuge(run)):
+                position, headings = refuge
+                place = (headings[-1] if headings else self.target.blocks[position - 1]).locate(first.body)
+                self.review.append(
+                    (Note.SECTION_KEPT if headings else Note.SECTION_GONE)(what=place, title=first.title)
+                )
                 run = [replace(block, lead="- " if block.kind == "item" else "", depth=0) for block in run]
+                run[:0] = [replace(heading) for heading in headings if heading not in restored]
+                restored.update(headings)
             else:
                 self.unplaced += [self.source.blocks[block.index] for block in run]
                 continue
@@ -215,7 +221,7 @@ class _Merge:
         back = {there: here for here, there in self.link.items()}
         for position in range(len(self.target.blocks) + 1):
             for block in inserts.get(position, ()):
-                if stretch[self.source.blocks[block.index]] not in disputes:
+                if stretch.get(self.source.blocks[block.index]) not in disputes:
                     yield from self._merged(self.link.get(block), block)
             if position == len(self.target.blocks):
                 break

@@ -58,8 +58,11 @@ def is_forbidding(heading: str) -> bool:
 
 def is_self_contained(text: str) -> bool:
     """Whether it is a whole sentence with no word that could refer to the text around it."""
-    refers = REFERS_BACK.search(text) or _MAY_REFER.search(text)
-    return len(vocabulary(text)) >= 4 and ends_sentence(text) and not refers
+    return len(vocabulary(text)) >= 4 and ends_sentence(text) and not may_refer(text)
+
+
+def may_refer(text: str) -> bool:
+    return bool(REFERS_BACK.search(text) or _MAY_REFER.search(text))
 
 
 def read_outline(text: str) -> list[tuple[Block, tuple[Block, ...]]]:

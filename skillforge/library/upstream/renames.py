@@ -1,6 +1,7 @@
 """Find each of a bundle's skills in a new version of its source, though it was moved or renamed."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import cache, partial
 
@@ -86,6 +87,11 @@ def likely_successors(
         if not found.is_sample and (file := contents.read(posixpath.join(found.path, MAIN)))
     }
     pairs = {found: set(fingerprint({MAIN: File.of(text)})[0]) for found, text in texts.items()}
+    topics = {found: _topic(found.name, text) for found, text in texts.items()}
+    counts = Counter(term for topic in topics.values() for term in topic)
+    usual = {
+        term for term, count in counts.items() if count > max(2, len(topics) / 8)
+    }  # a bundle's own words
     likely = {}
     for name, folder in deleted.items():
         old, topic, scored = set(fingerprint(folder)[0]), _topic(name, main_text(folder)), []
@@ -94,7 +100,7 @@ def likely_successors(
             # A skill that was there before may have taken it in, and only a new one can be a part of it.
             score = len(old & new) / (min(len(old), len(new) if is_new else len(old)) or 1)
             if is_new:
-                score = max(score, overlap_of(topic, _topic(found.name, texts[found])))
+                score = max(score, overlap_of(topic - usual, topics[found] - usual))
             scored.append((score, found.name))
         best = sorted(scored, reverse=True)[:_MOST_LIKELY]
         likely[name] = [other for score, other in best if score >= max(RELATED, best[0][0] * 2 / 3)]
