@@ -117,9 +117,7 @@ def test_only_what_changed_during_a_writing_command_is_the_agents(forge, command
     replace_in(forge.file("review"), "30", "45")
     time.sleep(0.05)
     Host().call("Bash", {"command": command}, lambda: replace_in(forge.file("notes"), "30", "45"))
-    assert actors(forge) == (
-        {"notes": actor, "review": "human"} if actor == "agent" else {"notes, review": actor}
-    )
+    assert actors(forge) == {"notes": actor, "review": "human"}
 
 
 def test_a_persons_edit_after_the_agents_makes_the_file_theirs(forge):
