@@ -43,7 +43,10 @@ def print_report(report: UpdateReport, as_json: bool, dry_run: bool, verbose: bo
     if not report.agents and any(vendored.changed for vendored in report.bundles) and not dry_run:
         say("Not merged yet: run `skillforge update`, or `git merge vendor` in the worktree.")
     if is_cut:
-        say("--verbose gives each skill a line, and so does the update's commit.", dim=True)
+        say(
+            "--verbose shows the rest." if dry_run else "The merge commit has the rest, as --verbose would.",
+            dim=True,
+        )
     if dry_run:
         say(NOTHING_CHANGED)
 
@@ -79,14 +82,17 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
         paragraph(f"{merged.error} It catches up at the next update.", "  not merged: ", fg="yellow")
     width = max((len(skill.result) for skill in merged.skills), default=0)
     rest: dict[str, list[Outcome]] = defaultdict(list)
+    routine = [] if verbose else _with_routine_warnings(merged.skills)
     for result, skills in _by_result(merged.skills).items():
         for skill in skills:
-            if verbose or skill.warnings or result in ("held", "kept"):
+            if verbose or (skill.warnings and skill not in routine) or result in ("held", "kept"):
                 _print_skill(
                     skill, width, verbose, "" if dry_run else addressed(_next_step(skill), merged.agent)
                 )
             else:
                 rest[result].append(skill)
+    if routine:
+        paragraph(", ".join(skill.name for skill in routine), "  new or changed scripts or tools: ")
     for link in merged.dead_links:
         paragraph(link, "  dead link: ", fg="yellow")
     if waiting := [skill.name for skill in merged.skills if skill.disabled]:
@@ -98,7 +104,18 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
         names = [_short(skill) for skill in skills]
         more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
         paragraph(", ".join(names[:_MOST_NAMES]) + more, f"  {result:{width}}  ")
-    return bool(reviewed) or any(len(skills) > _MOST_NAMES for skills in rest.values())
+    return bool(reviewed or routine) or any(len(skills) > _MOST_NAMES for skills in rest.values())
+
+
+def _with_routine_warnings(skills: list[Outcome]) -> list[Outcome]:
+    """The skills whose warnings are all of what an agent runs only when it chooses to, if they are many."""
+    from skillforge.library.upstream.cautions import Power
+
+    def is_routine(warning: str) -> bool:
+        return isinstance(warning, Power) and warning.is_routine
+
+    found = [skill for skill in skills if skill.warnings and all(map(is_routine, skill.warnings))]
+    return found if len(found) > _MOST_SCRIPTS else []
 
 
 def _print_skill(skill: Outcome, width: int, verbose: bool, step: str) -> None:

@@ -41,4 +41,7 @@ def fingerprint(folder: Folder) -> Fingerprint:
 
 
 def overlap(one: Fingerprint, other: Fingerprint) -> float:
-    return max(2 * (a & b).total() / (a.total() + b.total() or 1) for a, b in zip(one, other, strict=True))
+    return max(
+        2 * sum(min(a[pair], b[pair]) for pair in a.keys() & b.keys()) / (a.total() + b.total() or 1)
+        for a, b in zip(one, other, strict=True)
+    )

@@ -12,6 +12,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.library.history.timeline import Timeline
 from skillforge.library.layout import skill_path
+from skillforge.library.records import ATTACHED
 from skillforge.library.revision import Revision
 from skillforge.skill.layout import main_file
 from skillforge.store.message import Commit
@@ -137,6 +138,9 @@ class Blame:
         return self._copies.get((path, text, copy)) or self._latest.get(text) or Line(text, self._first)
 
     def _take(self, commit: Commit) -> None:
+        if former := commit.trailers.get(ATTACHED):  # its lines come with their history
+            other = Blame(self._revision.at(commit.parents[0]), former)
+            self._latest, self._age = other._latest | self._latest, other._age | self._age
         old, new = (self._timeline.tree_at(one) for one in (commit.parents[0], commit.id))
         counts = {
             path: (_counted(old.file(path)), _counted(new.file(path))) for path in old.changed_paths(new)

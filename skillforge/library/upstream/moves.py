@@ -4,9 +4,10 @@ A skill that is renamed and later rewritten looks deleted if only the two ends a
 """
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
@@ -81,19 +82,23 @@ class _Walk:
         gone = [_Place(path, parent) for path in before - after]
         return self._paired(gone, [_Place(path, commit) for path in after - before], ALIKE)
 
-    def _paired(self, gone: Iterable[_Place], added: list[_Place], least: float) -> dict[str, str]:
-        scored = []
-        for old in gone:
-            for new in added:
-                same_name = posixpath.basename(old.path) == posixpath.basename(new.path)
-                alike = overlap(self.print_of(old), self.print_of(new))
-                if alike >= (RELATED if same_name else least):
-                    nearness = SequenceMatcher(None, old.path, new.path).ratio()
-                    scored.append((same_name and alike >= ALIKE, alike, nearness, old.path, new.path))
+    def _paired(self, gone: list[_Place], added: list[_Place], least: float) -> dict[str, str]:
+        """Those that kept their names go first, so that moving hundreds at once takes few comparisons."""
         pairs: dict[str, str] = {}
-        for *_, old_path, new_path in sorted(scored, reverse=True):
-            if old_path not in pairs and new_path not in pairs.values():
-                pairs[old_path] = new_path
+        for by_name in (True, False):
+            scored, taken = [], set(pairs.values())
+            for old, new in product(gone, added):
+                same_name = posixpath.basename(old.path) == posixpath.basename(new.path)
+                if old.path in pairs or new.path in taken or (by_name and not same_name):
+                    continue
+                alike = overlap(self.print_of(old), self.print_of(new))
+                if alike >= (ALIKE if by_name else RELATED if same_name else least):
+                    scored.append(
+                        (alike, SequenceMatcher(None, old.path, new.path).ratio(), old.path, new.path)
+                    )
+            for *_, old_path, new_path in sorted(scored, reverse=True):
+                if old_path not in pairs and new_path not in pairs.values():
+                    pairs[old_path] = new_path
         return pairs
 
     def _skills_in(self, tree: str) -> frozenset[str]:

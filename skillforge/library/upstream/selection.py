@@ -105,7 +105,8 @@ def leave_out(transaction: Transaction, skill: Original) -> None:
         left_out=sorted([*old.left_out, skill.upstream_name]),
         others=sorted([*old.others, skill.path]),
     )
-    changes: Changes = {skill_path(skill.name): None, bundle_path(skill.bundle): encode(bundle)}
+    changes: Changes = dict.fromkeys([skill_path(skill.name), installed_path(skill.name)])
+    changes[bundle_path(skill.bundle)] = encode(bundle)
     subject = f"Leave {skill.name} out of {skill.bundle}"
     transaction.commit(changes, Message(subject, "vendor", (skill.name,), trailers={CHOICE: "attach"}))
 

@@ -34,6 +34,7 @@ def test_a_forks_lessons_move_to_the_successor_that_update_names(stocked, upstre
     assert all(part in stocked.text("vat") for part in (RULE, "twice", "rate's source", "only once"))
     assert stocked.skills()["vat"]["pinned"]
     assert stocked.text("vat", ".env") == "TOKEN=1\n"
+    assert lesson[:7] in stocked("why", "vat", "date the notes").out
 
     stocked("revert", "HEAD")
     assert stocked.git("rev-parse", "HEAD^{tree}") == tree
