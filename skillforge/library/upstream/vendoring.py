@@ -18,7 +18,7 @@ from skillforge.library.records import CHOICE, Bundle, Vendored, encode
 from skillforge.library.release import Release, release
 from skillforge.library.upstream.choosing import not_taken
 from skillforge.library.upstream.contents import Contents, without_secrets
-from skillforge.library.upstream.discover import Discovery, Found, discover
+from skillforge.library.upstream.discover import Aside, Discovery, Found, discover
 from skillforge.library.upstream.linking import Linker
 from skillforge.library.upstream.moves import follow
 from skillforge.library.upstream.opening import open_source
@@ -154,6 +154,12 @@ def update(transaction: Transaction, name: str, fetched: Fetched, skill: str = "
     change.refresh([skill] if skill else None)
     if not (bundle.chosen_only or skill):
         change.take_new({one: one for one in _ordinary(fetched.discovery) if one not in bundle.left_out})
+        known = {*bundle.others, *(one.path for one in change.skills.values())}
+        change.report.notes += [
+            f"passed over {found.path}: {found.aside}, which `add --skill` takes with `--as`"
+            for found in fetched.discovery.skills.values()
+            if found.aside is Aside.NAMESAKE and found.path not in known
+        ]
     change.commit_update()
     return change.report
 
