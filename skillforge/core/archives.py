@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -38,12 +39,14 @@ class Unpacker:
     def unpack(self, archive: Path, folder: str = "") -> None:
         links: list[tuple[Path, _Member]] = []
         try:
-            for member in _zip_members(archive) if _is_zip(archive) else _tar_members(archive):
-                place = self.place(member.path, member.size, folder)
-                if member.link:
-                    links.append((place, member))
-                elif member.open and (stream := member.open()):
-                    _write(place, member, stream)
+            with ExitStack() as opened:
+                members = (_zip_members if _is_zip(archive) else _tar_members)(archive, opened)
+                # All are checked before any is written, so that a refusal is quick.
+                for place, member in [(self.place(one.path, one.size, folder), one) for one in members]:
+                    if member.link:
+                        links.append((place, member))
+                    elif member.open and (stream := member.open()):
+                        _write(place, member, stream)
             # Links come last, so that nothing is written through one.
             for place, member in links:
                 _check(
@@ -109,23 +112,23 @@ class _BoundedReader(io.BufferedReader):
         return super().read(size)
 
 
-def _zip_members(path: Path) -> Iterator[_Member]:
-    with _BoundedReader(io.FileIO(path)) as stream, zipfile.ZipFile(stream) as archive:
-        for info in archive.infolist():
-            name, mode = info.filename.replace("\\", "/"), info.external_attr >> 16
-            _check(not info.flag_bits & 1, "it needs a password")
-            # The other methods cannot be unpacked a piece at a time.
-            is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-            _check(is_usual, f"{name} is not compressed with Deflate")
-            if stat.S_ISLNK(mode):
-                with archive.open(info) as link:
-                    yield _Member(name, link=os.fsdecode(link.read(_LINK_BYTES)))
-            else:
-                opener = None if name.endswith("/") else partial(archive.open, info)
-                yield _Member(name, info.file_size, mode, opener)
+def _zip_members(path: Path, opened: ExitStack) -> Iterator[_Member]:
+    archive = opened.enter_context(zipfile.ZipFile(opened.enter_context(_BoundedReader(io.FileIO(path)))))
+    for info in archive.infolist():
+        name, mode = info.filename.replace("\\", "/"), info.external_attr >> 16
+        _check(not info.flag_bits & 1, "it needs a password")
+        # The other methods cannot be unpacked a piece at a time.
+        is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        _check(is_usual, f"{name} is not compressed with Deflate")
+        if stat.S_ISLNK(mode):
+            with archive.open(info) as link:
+                yield _Member(name, link=os.fsdecode(link.read(_LINK_BYTES)))
+        else:
+            opener = None if name.endswith("/") else partial(archive.open, info)
+            yield _Member(name, info.file_size, mode, opener)
 
 
-def _tar_members(path: Path) -> Iterator[_Member]:
+def _tar_members(path: Path, opened: ExitStack) -> Iterator[_Member]:
     listed = 0
 
     class Header(tarfile.TarInfo):
@@ -136,10 +139,10 @@ def _tar_members(path: Path) -> Iterator[_Member]:
             _check_listing(listed)
             return super()._proc_member(archive)  # type: ignore[misc,no-any-return]
 
-    with tarfile.open(path, tarinfo=Header) as archive:
-        for info in archive:
-            link = info.linkname if info.issym() else ""
-            if info.islnk():  # its target is given from the top
-                link = os.path.join("../" * os.path.normpath(info.name).count("/"), info.linkname)
-            opener = partial(archive.extractfile, info) if info.isfile() else None
-            yield _Member(info.name, info.size, info.mode, opener, link)
+    archive = opened.enter_context(tarfile.open(path, tarinfo=Header))  # noqa: SIM115
+    for info in archive:
+        link = info.linkname if info.issym() else ""
+        if info.islnk():  # its target is given from the top
+            link = os.path.join("../" * os.path.normpath(info.name).count("/"), info.linkname)
+        opener = partial(archive.extractfile, info) if info.isfile() else None
+        yield _Member(info.name, info.size, info.mode, opener, link)

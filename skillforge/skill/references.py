@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -20,6 +21,7 @@ _REFERENCE = re.compile(
     | (?<=`)(?P<own>(?:\./)?(?:references|scripts|assets)/{_PATH}+\.\w+)(?=[`#\s])""",
     re.VERBOSE | re.MULTILINE,
 )
+_ALLOWED_TOOLS = re.compile(r"^allowed-tools:.*(?:\n[ \t-].*)*", re.MULTILINE)
 _CODE_SPAN = re.compile(r"(`+).+?\1")
 _EXAMPLE = re.compile(r"(?i)\bexamples?\b(?![/.-]\w)|\be\.g\.|\bsuch as\b|\bfor instance\b")
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s")
@@ -48,12 +50,15 @@ class Reference(NamedTuple):
 
 
 def references(path: str, file: File) -> Iterator[Reference]:
-    """Those in a Markdown file's body, or in a script. What frontmatter runs is never made to work."""
+    """Those in a script or in Markdown. Of frontmatter only allowed tools count, so no hook is mended."""
     is_prose = is_markdown(path)
     if file.is_binary or not (is_prose or is_script(path, file)):
         return
     text = file.text
-    for match in _REFERENCE.finditer(text, split_header(text)[1] if is_prose else 0):
+    body = split_header(text)[1] if is_prose else 0
+    tools = _ALLOWED_TOOLS.search(text, 0, body)
+    in_tools = [one for one in _REFERENCE.finditer(text, *tools.span()) if one["plugin"]] if tools else []
+    for match in chain(in_tools, _REFERENCE.finditer(text, body)):
         group = match.lastgroup or ""
         form = Form.VARIABLE if group == "after" else Form[group.upper()]
         start, written = match.start(group), match["inside"] or match[group]
@@ -117,12 +122,13 @@ def dead_references(name: str, folder: Folder, has: Callable[[str], bool]) -> li
         return any(has(f"{other}/{reference.path}") for other in names)
 
     found, main = [], main_text(folder)
+    is_about_skills = len(re.findall(r"(?<!/)SKILL\.md", main)) > 2  # its paths tell of the reader's skill
     for path, file in folder.items():
         is_main = bool(main_file([path]))
         is_read = is_main or (posixpath.basename(path) in main and not _SAMPLES.search(path))
         if is_markdown(path) and is_read and not is_added(path):
-            # Only the main file gives orders. The others often tell of some project, and its files.
-            dead = [one for one in references(path, file) if one.form is Form.LINK or is_main]
+            gives_orders = is_main and not is_about_skills  # the other files often tell of some project
+            dead = [one for one in references(path, file) if one.form is Form.LINK or gives_orders]
             dead = [one for one in dead if is_dead(path, one)]
             found += [
                 (path, file.text[one.start : one.end])

@@ -68,7 +68,7 @@ def lfs_content(source: Source, checkout: Checkout, pointer: Pointer) -> Path | 
         remote = [] if source.folder else ["-c", f"remote.origin.url={source.typed or source.address}"]
         text = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {pointer.size}\n"
         with suppress(GitError):
-            arguments = ("-c", f"lfs.storage={store / 'lfs'}", *remote, "lfs", "smudge")
+            arguments = ("-c", "lfs.storage=lfs", *remote, "lfs", "smudge")
             environment = NETWORK_ENV | {"GIT_LFS_SKIP_SMUDGE": "0"}
             git(repository, *arguments, stdin=text.encode(), env=environment, timeout=NETWORK_TIMEOUT)
     is_whole = place.is_file() and place.stat().st_size == pointer.size

@@ -1,6 +1,5 @@
 """Turn a fork's lessons into patches for upstream: its layout, its paths, and nothing of ours."""
 
-import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,12 +11,13 @@ from skillforge.library.context import Context
 from skillforge.library.history.revert import find_commit, undone
 from skillforge.library.history.timeline import Timeline
 from skillforge.library.layout import PROJECT_FILE, TESTS, inside_skill, is_in, tests_path
+from skillforge.library.release import Original
 from skillforge.library.revision import Revision
 from skillforge.library.skill_tests import tests_in
+from skillforge.library.upstream.linking import upstream_path
 from skillforge.library.upstream.series import Step, has_same_lines, series
 from skillforge.merge import Prefer, merge_folders
-from skillforge.skill.layout import is_markdown
-from skillforge.skill.relocate import relocate, relocate_text
+from skillforge.skill.relocate import relocate
 from skillforge.store.history import format_patch
 from skillforge.store.message import Commit
 
@@ -60,15 +60,16 @@ def contribute(
             f"{min(strange)[:10]} is not a lesson of {name}.", f"See `skillforge log {name}`."
         )
 
-    upstream, place = revision.base(name).folder, revision.base(name).path
+    base = revision.base(name)
+    upstream, place = base.folder | base.upstream_folder, base.path
     chosen = [lesson for lesson in lessons if not wanted or lesson.id in wanted]
-    original, stages = relocate(upstream, place), []
+    original, stages = relocate(base.folder, place), []
     folders = _stages(series(revision, name, lessons, resolves), wanted, original)
     if not wanted:
         folders = _completed(folders, resolves, original, relocate(revision.folder(name), place))
     for lesson, folder in folders:
         folder = {path: file for path, file in folder.items() if path != PROJECT_FILE or path in upstream}
-        stages.append((lesson.id, _subject(lesson, name), _with_upstream_paths(folder, upstream, place)))
+        stages.append((lesson.id, _subject(lesson, name), _with_upstream_paths(folder, base)))
     if export:
         tested = _with_only_tests_of(chosen, revision, name) if wanted else revision
         folder = export(context, tested, name, stages[-1][2] if stages else upstream)
@@ -79,7 +80,7 @@ def contribute(
         if folder != previous:
             parents: list[str] = []
             for stage in (previous, folder):
-                files = {posixpath.join(place, path): file for path, file in stage.items()}
+                files = {upstream_path(place, path): file for path, file in stage.items()}
                 parents = [
                     objects.write_commit(objects.empty_tree().with_changes(files), parents, subject, now)
                 ]
@@ -136,20 +137,26 @@ def _entangled(lesson: Commit) -> SkillforgeError:
     )
 
 
-def _with_upstream_paths(folder: Folder, upstream: Folder, place: str) -> Folder:
-    """Undo the fork's rewriting of references: whole lines exactly, and edited lines word by word."""
-    restored = dict(folder)
-    for path, file in folder.items():
-        if is_markdown(path) and path in upstream:
-            lines = {relocate_text(line, place): line for line in upstream[path].text.split("\n")}
-            words = {relocate_text(word, place): word for word in upstream[path].text.split()}
+def _with_upstream_paths(folder: Folder, base: Original) -> Folder:
+    """Undo the rewriting of references: whole lines exactly, and edited lines word by word."""
+    restored, installed = dict(folder), relocate(base.folder, base.path)
+    for path, shipped in base.upstream_folder.items():
+        if path in folder and shipped != installed[path]:
+            # Rewriting adds no line, and no word.
+            lines = dict(zip(installed[path].text.split("\n"), shipped.text.split("\n"), strict=False))
+            words = {
+                new: old
+                for line, was in lines.items()
+                for new, old in zip(line.split(), was.split(), strict=False)
+                if new != old
+            }
             text = "\n".join(
                 lines[line]
                 if line in lines
                 else "".join(words.get(word, word) for word in re.split(r"(\s+)", line))
-                for line in file.text.split("\n")
+                for line in folder[path].text.split("\n")
             )
-            restored[path] = File.of(text, file.mode)
+            restored[path] = File.of(text, folder[path].mode)
     return restored
 
 

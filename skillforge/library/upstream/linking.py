@@ -16,7 +16,16 @@ from skillforge.library.layout import installed_path
 from skillforge.library.upstream.contents import Contents, without_secrets
 from skillforge.library.upstream.discover import Discovery
 from skillforge.library.upstream.plugins import is_within
-from skillforge.skill.layout import SHARED, SKILL_FOLDER, is_markdown, is_part, is_script, main_file
+from skillforge.skill.layout import (
+    PARTS,
+    SHARED,
+    SKILL_FOLDER,
+    is_markdown,
+    is_part,
+    is_script,
+    main_file,
+    split_header,
+)
 from skillforge.skill.references import Form, Reference, rewritten
 
 _IN_INLINE_COMMAND = re.compile(r"(?:```!|(?<!\S)!`)[^`]*\Z")
@@ -52,9 +61,8 @@ class Linker:
 class _Linking:
     def __init__(self, linker: Linker, path: str, folder: Folder) -> None:
         self.linker, self.path, self.name = linker, path, linker.names[path]
-        self.plugin = linker.discovery.plugins.root_of(path)
-        if self.plugin is None:  # a plugin needs no manifest
-            self.plugin = re.sub(r"(^|/)skills/.*|^(?!.*skills/).*", "", path)
+        plugin = linker.discovery.plugins.root_of(path)
+        self.plugin = _usual_plugin(path) if plugin is None else plugin  # a plugin needs no manifest
         self.files = dict(folder)
         self.places = {posixpath.join(path, place): place for place in folder}  # by upstream path
         self.waiting = list(self.places)
@@ -86,7 +94,7 @@ class _Linking:
                     return None
             elif not is_markdown(place):
                 return f'$(dirname "$0")/{_relative(goal, start)}' if place.endswith(".sh") else None
-            elif _IN_INLINE_COMMAND.search(file.text, 0, reference.start):  # it runs in the user's project
+            elif _is_read_by_host(file.text, reference.start):
                 return f"{SKILL_FOLDER}/{_relative(goal, self.name)}"
             new = _relative(goal, start)
             is_clear = reference.form in (Form.LINK, Form.VARIABLE) or new.startswith("../")
@@ -96,7 +104,6 @@ class _Linking:
 
     def _resolve(self, origin: str, reference: Reference) -> tuple[str | None, str | None]:
         """The folder that a path starts from, if it is the file's or the skill's, and where it leads."""
-        assert self.plugin is not None
         starts = reference.starts(origin, self.path)[: 2 if is_markdown(origin) else 1]
         if not is_within(origin, self.path):
             starts = [posixpath.dirname(origin)]
@@ -148,10 +155,31 @@ class _Linking:
         return any(origin in self.places for origin in files)
 
 
+def upstream_path(skill: str, place: str) -> str:
+    """Where a file of the skill at `skill` lies upstream. A plugin is taken to have the usual layout."""
+    top, _, rest = place.partition("/")
+    if top == SHARED:
+        return re.sub(r"(?i)(^|/)_(skill\.md)$", r"\1\2", rest)
+    if is_part(place):
+        return posixpath.join(
+            _usual_plugin(skill), "agents" if top == PARTS["subagents"] else "commands", rest
+        )
+    return posixpath.join(skill, place)
+
+
+def _usual_plugin(skill: str) -> str:
+    return f"/{skill}".rpartition("/skills/")[0].lstrip("/")
+
+
 def _shared(origin: str) -> str:
     """Some hosts would load any SKILL.md, at any depth, as one more skill."""
     folder, name = posixpath.split(origin)
     return posixpath.join(SHARED, folder, f"_{name}" if main_file([name]) else name)
+
+
+def _is_read_by_host(text: str, offset: int) -> bool:
+    """In frontmatter and inline commands, a relative path would start from the user's project."""
+    return offset < split_header(text)[1] or bool(_IN_INLINE_COMMAND.search(text, 0, offset))
 
 
 def _relative(goal: str, start: str) -> str:

@@ -94,7 +94,7 @@ def test_a_plugins_skill_works_from_the_hosts_folder(forge, books, options):
     assert (host / "agents/auditor.md").read_text() == "Mine.\n" and not (host / "commands").exists()
 
 
-def test_shared_files_and_subagents_are_merged_reverted_and_removed(forge, books):
+def test_shared_files_and_subagents_are_merged_reverted_and_removed(forge, books, tmp_path):
     forge("add", books)
     forge("connect", "claude")
     skill, auditor = Path.home() / ".claude/skills/invoice", Path.home() / ".claude/agents/auditor.md"
@@ -108,6 +108,13 @@ def test_shared_files_and_subagents_are_merged_reverted_and_removed(forge, books
     words = linked(skill, "the tone").with_name("words.md")
     assert words.read_text() == "Short ones.\n" and linked(skill, "tax").parent.name == "vat"
     assert "twice" in auditor.read_text() and "Sign it" in auditor.read_text()
+    replace_in(skill / "SKILL.md", "Follow [the", "Always follow [the")
+    forge("check")
+    forge("contribute", "invoice", "--output", tmp_path / "patches")
+    git(books.path, "am", *sorted((tmp_path / "patches").iterdir()))
+    assert "Always follow [the tone](../shared/" in books.text("invoice")
+    assert "twice" in (books.path / "agents/auditor.md").read_text()
+    git(books.path, "reset", "-q", "--hard", "ORIG_HEAD")
     undo = forge("revert", merge, "--json").json[0]["commit"]
     forge("update")
     assert words.read_text() == "Plain ones.\n" and "Sign it" not in auditor.read_text()
