@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from skillforge.core.files import File, Folder
 from skillforge.skill.layout import is_added, is_markdown, is_script, main_file, main_text, split_header
@@ -78,7 +78,7 @@ def rewritten(path: str, file: File, new_path: Callable[[Reference], str | None]
     for reference in references(path, file):
         if (new := new_path(reference)) is not None:
             new += "/" * (reference.path.endswith("/") and not new.endswith("/"))
-            new = quote(new, "/@+${}") if reference.form is Form.LINK and " " in new else new
+            new = new if " " in text[reference.start : reference.end] else new.replace(" ", "%20")
             pieces += [text[done : reference.start], new, reference.quote]
             done = reference.end
     return File.of("".join([*pieces, text[done:]]), file.mode) if pieces else file

@@ -10,7 +10,7 @@ import pytest
 
 from skillforge.core.files import File
 from skillforge.skill.references import dead_references
-from tests.support.library import Forge, Upstream, git, replace_in, skill_text
+from tests.support.library import Forge, Upstream, git, replace_in, skill_text, write_files
 from tests.support.projects import Teammate
 
 INVOICE = skill_text("invoice") + (
@@ -150,6 +150,13 @@ def test_a_sibling_is_copied_until_it_is_installed_and_followed_through_names(fo
     assert linked(skill, "tax").samefile(forge.file("acme-tax"))
     assert linked(skill, "the tone").read_text() == "Be kind.\n"
     assert {one["state"] for one in forge.skills().values()} == {"vendored"}
+
+
+def test_a_link_between_categories_reaches_the_flattened_skill(forge, tmp_path):
+    invoice = skill_text("invoice", "Read [tax](<../../legal/tax/the rates.md>).\r\n")
+    files = {"skills/sales/invoice/SKILL.md": invoice, "skills/legal/tax/SKILL.md": skill_text("tax")}
+    forge("add", write_files(tmp_path / "books", files | {"skills/legal/tax/the rates.md": "Low.\n"}))
+    assert forge.text("invoice").endswith("Read [tax](<../tax/the rates.md>).\r\n")
 
 
 def test_a_plain_git_merge_gets_the_shared_files_too(forge, books):
