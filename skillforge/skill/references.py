@@ -78,7 +78,8 @@ def rewritten(path: str, file: File, new_path: Callable[[Reference], str | None]
     for reference in references(path, file):
         if (new := new_path(reference)) is not None:
             new += "/" * (reference.path.endswith("/") and not new.endswith("/"))
-            new = new if " " in text[reference.start : reference.end] else new.replace(" ", "%20")
+            if reference.form is Form.LINK and text[reference.start - 1] != "<":
+                new = new.replace(" ", "%20")
             pieces += [text[done : reference.start], new, reference.quote]
             done = reference.end
     return File.of("".join([*pieces, text[done:]]), file.mode) if pieces else file
