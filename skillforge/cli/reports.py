@@ -43,8 +43,11 @@ def print_report(report: UpdateReport, as_json: bool, dry_run: bool, verbose: bo
     if not report.agents and any(vendored.changed for vendored in report.bundles) and not dry_run:
         say("Not merged yet: run `skillforge update`, or `git merge vendor` in the worktree.")
     if is_cut:
+        has_no_commit = dry_run or not report.agents[0].agent
         say(
-            "--verbose shows the rest." if dry_run else "The merge commit has the rest, as --verbose would.",
+            "--verbose shows the rest."
+            if has_no_commit
+            else "The merge commit has the rest, as --verbose would.",
             dim=True,
         )
     if dry_run:
@@ -86,9 +89,7 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
     for result, skills in _by_result(merged.skills).items():
         for skill in skills:
             if verbose or (skill.warnings and skill not in routine) or result in ("held", "kept"):
-                _print_skill(
-                    skill, width, verbose, "" if dry_run else addressed(_next_step(skill), merged.agent)
-                )
+                _print_skill(skill, width, verbose, "" if dry_run else _next_step(skill, merged.agent))
             else:
                 rest[result].append(skill)
     if routine:
@@ -99,7 +100,8 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
         advice = addressed("`skillforge enable NAME` accepts one", merged.agent)
         paragraph(f"{', '.join(waiting)}; {advice}", "  new, and disabled: ")
     if reviewed := [skill.name for skill in merged.skills if skill.review and not verbose]:
-        paragraph(f"{', '.join(reviewed)} took more than a line merge: `skillforge diff NAME`", "  review: ")
+        command = "skillforge diff NAME" if merged.agent else "git diff"
+        paragraph(f"{', '.join(reviewed)} took more than a line merge: `{command}`", "  review: ")
     for result, skills in rest.items():
         names = [_short(skill) for skill in skills]
         more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
@@ -137,12 +139,13 @@ def _short(skill: Outcome) -> str:
     return f"{skill.name} (was {skill.renamed_from})" if skill.renamed_from else skill.name
 
 
-def _next_step(skill: Outcome) -> str:
+def _next_step(skill: Outcome, agent: str) -> str:
+    """With no agent, the skill is a project's."""
     if skill.result == "held":
-        return f"skillforge resolve {skill.name}"
-    if skill.result == "kept" and skill.bundle:
+        return addressed(f"skillforge {'' if agent else 'project '}resolve {skill.name}", agent)
+    if skill.result == "kept" and skill.bundle and agent:
         successor = skill.successors[0] if skill.successors else "NAME  # if it was renamed"
-        return f"skillforge attach {skill.name} {skill.bundle} --skill {successor}"
+        return addressed(f"skillforge attach {skill.name} {skill.bundle} --skill {successor}", agent)
     return ""
 
 

@@ -48,7 +48,7 @@ def list_outcomes(context: Context, revision: Revision | None) -> list[Outcome]:
         found += [
             _outcome(filed.commit, partial(_proposed, filed, filed.commit))
             for filed in Queue(context, revision).all()
-            if filed.commit and filed.verdict != "approved"
+            if filed.commit and (filed.verdict != "approved" or (filed.change and filed.change.checkouts))
         ]
     return found + [
         Outcome(one.turn, one.said, one.lesson, one.time, one.run, True, partial(fate_of, one, revision))
@@ -86,6 +86,9 @@ def _proposed(filed: Filed, commit: Commit) -> Fate:
     if not filed.closing:
         hint = f"`skillforge proposals show {filed.id}` shows it, for you to approve or reject."
         return replace(fate, state="proposed", reason=f"It waits for your approval. {fate.reason}", hint=hint)
+    if filed.verdict == "approved":  # for a project, so the library has no commit with the lesson
+        hint = f"`skillforge proposals show {filed.id}` shows it."
+        return replace(fate, reason=f"{fate.reason} {reasons(filed.closing)}", hint=hint)
     hint = f"`skillforge proposals approve --reopen {filed.id}` applies it after all."
     if filed.verdict == "expired":
         return replace(fate, state="expired", reason="Nobody approved it in time.", hint=hint)

@@ -105,11 +105,11 @@ def fetch_bases(checkout: Checkout, names: Collection[str]) -> Bases:
 def _fetch(checkout: Checkout, source: Source, commit: str) -> tuple[Fetched | None, SkillforgeError | None]:
     """Both are None if the source answers, and has no such commit."""
     try:
-        return vendoring.fetch(checkout.home, source, commit), None
+        return vendoring.fetch(checkout.scratch, source, commit), None
     except SkillforgeError as error:
         with suppress(SkillforgeError):
             if commit:
-                current_commit(checkout.home, source, "")
+                current_commit(checkout.scratch, source, "")
                 return None, None
         return None, error
 

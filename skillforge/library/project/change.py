@@ -29,7 +29,7 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class ProjectChange(UpdateReport):
-    """`agents` has one entry, for the project."""
+    """`agents` has one entry, with no name, for the project."""
 
     subject: str = ""  # of the commit
     why: str = ""
@@ -89,8 +89,7 @@ def described(
     checkout.put_lock()
     report, problems = report or UpdateReport([], []), bases.problems if bases else {}
     merged = next(iter(report.agents), Merged(""))
-    # Without its bundle, no `attach` is suggested for a kept skill: that is a command of the library's.
-    outcomes = {one.name: replace(one, bundle="") for one in (*reversed(more), *merged.skills)}
+    outcomes = {one.name: one for one in (*reversed(more), *merged.skills)}
     vendored = [replace(one, source=portable(one.source, checkout.origin)) for one in report.bundles]
     for problem, name in {problem: name for name, problem in problems.items()}.items():
         skill = checkout.lock.skills[name]
@@ -103,7 +102,7 @@ def described(
     subject = f"{verb} {what}" + f" from {', '.join(origins)}" * bool(origins)
     return ProjectChange(
         vendored,
-        [Merged("project", None, [outcomes[name] for name in names], merged.diff, "", merged.dead_links)],
+        [Merged("", None, [outcomes[name] for name in names], merged.diff, "", merged.dead_links)],
         subject,
     )
 

@@ -4,6 +4,7 @@ import os
 import posixpath
 import shutil
 import tempfile
+import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -79,6 +80,13 @@ class Checkout:
     @cached_property
     def repository(self) -> Repository | None:
         return Repository.holding(self.origin)
+
+    @cached_property
+    def scratch(self) -> Home:
+        """A home that lasts as long as this. Sources are fetched there, so that no cache sways a result."""
+        folder = tempfile.mkdtemp(prefix="skillforge-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Home(folder)
 
     @cached_property
     def lock(self) -> Lock:
@@ -255,6 +263,8 @@ class Checkout:
                 self.put_file(path, link)
             elif not self.is_inside(path):
                 raise _leads_out(path)
+            elif found and found.mode != SYMLINK and found.data == link.data:
+                self.notes.append(f"Git made {path} a file, and no link: core.symlinks is off.")
             elif not (found and found.data.rstrip(b"/") == link.data) and not self.is_linked(name):
                 self.notes.append(
                     f"{path} is something else, and was left: hosts that look there load it instead."

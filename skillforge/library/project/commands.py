@@ -111,7 +111,13 @@ def update(context: Context, target: Target, name: str | None, ref: str | None, 
         replica = Replica(context, checkout, bases)
         is_possible = bases.found and name not in bases.problems
         report = bundles.update(replica.context, name, ref, diff=diff) if is_possible else None
-        replica.write_back()
+        # Upstream's other commits are not worth a change to the lock, and so a pull request.
+        if (
+            replica.missing
+            or ref is not None
+            or (report and (report.needs_person or report.agents[0].skills))
+        ):
+            replica.write_back()
         return described(checkout, "Update", _restored(replica.missing), bases, report)
 
     return change_project(context, target, build)

@@ -34,7 +34,7 @@ def move_all_in(checkout: Checkout) -> list[str]:
 
     @cache
     def upstream_at(source: Source, ref: str) -> Upstream:
-        return Upstream(source, ref, check_out(checkout.home, source, ref, with_history=True))
+        return Upstream(source, ref, check_out(checkout.scratch, source, ref, with_history=True))
 
     for name in names:
         skill = _installed(checkout, name, copies)
@@ -74,10 +74,10 @@ def move_in_from(
     if not names or source.is_download:
         return []
     discovery, chosen, renames = choose(
-        vendoring.fetch(checkout.home, source, ref).discovery, request, skills, aliases
+        vendoring.fetch(checkout.scratch, source, ref).discovery, request, skills, aliases
     )
     wanted = {renames.get(one, one): one for one in (chosen or [*discovery.skills, *names])}
-    upstream, moved = Upstream(source, ref, check_out(checkout.home, source, ref, with_history=True)), []
+    upstream, moved = Upstream(source, ref, check_out(checkout.scratch, source, ref, with_history=True)), []
     for name in filter(wanted.get, names):
         found = discovery.skills.get(wanted[name])
         skill = replace(

@@ -4,14 +4,10 @@ Its `vendor` has the locked versions, and its agent has the project's files. It 
 so the result depends only on the checkout and the sources.
 """
 
-import shutil
-import weakref
 from collections import Counter
 from dataclasses import replace
-from tempfile import mkdtemp
 
 from skillforge.core.files import File
-from skillforge.core.home import Home
 from skillforge.library.context import Context, Triggers
 from skillforge.library.forks import Changes
 from skillforge.library.layout import bundle_path, installed_path, skill_path, tests_path
@@ -32,14 +28,8 @@ class Replica:
 
     def __init__(self, person: Context, checkout: Checkout, bases: Bases) -> None:
         self._checkout, self._bases, self._lock = checkout, bases.found, checkout.lock
-        scratch = mkdtemp(prefix="skillforge-")
-        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
-        home = Home(scratch)
-        home.cache.mkdir()
-        (person.home.cache / "sources").mkdir(parents=True, exist_ok=True)
-        (home.cache / "sources").symlink_to(person.home.cache / "sources")
         triggers = Triggers(new_resolver=lambda _: person.triggers.new_resolver(person))
-        self.context = Context(home, DEFAULT_AGENT, triggers, clock=person.clock)
+        self.context = Context(checkout.scratch, DEFAULT_AGENT, triggers, clock=person.clock)
         self.missing: list[str] = []
         self.context.write_vendor(
             lambda vendor: vendor.commit(self._locked_files(), Message("The lock", "vendor"))
@@ -71,7 +61,7 @@ class Replica:
             name: Vendored(
                 skill.path,
                 skill.upstream_name,
-                "" if skill.commit == commit else skill.commit,
+                skill.commit,  # so that an update looks again at what was not taken, or was held on arrival
                 skill.formerly,
                 linked=self._bases[name].installed != self._bases[name].upstream,
             )

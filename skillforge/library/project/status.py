@@ -66,7 +66,10 @@ def _describe(
     folder = checkout.seen(place)
     is_there = bool(main_file(folder))
     is_edited = is_locked and is_there and content_hash(folder) != skill.unedited
-    is_held = bool(skill.held) and (not outcome or outcome.result == "held")
+    # No lock records that the project's own skill has the name of a new one of upstream's.
+    is_held = (
+        outcome.result == "held" and bool(skill.held or not skill.source) if outcome else bool(skill.held)
+    )
     states: dict[State, bool] = {
         "missing": is_locked and not is_there,
         "edited": is_edited,
@@ -78,6 +81,7 @@ def _describe(
     }
     detail = problem or skill.held * is_held
     if outcome and not detail:
-        detail = f"after an update: {outcome.result}" + f" ({outcome.detail})" * bool(outcome.detail)
+        result = f"after an update: {outcome.result}" + f" ({outcome.detail})" * bool(outcome.detail)
+        detail = outcome.detail if is_held else result
     found = [state for state, holds in states.items() if holds]
     return ProjectSkill(name, found, detail, skill.source, skill.ref, skill.commit)

@@ -1,6 +1,7 @@
 """Sync the whole library, all agents included, through a git remote."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from skillforge.core.config import set_value
@@ -19,9 +20,10 @@ from skillforge.library.sync.last_used import read_dates, with_dates
 from skillforge.library.sync.vendor import join_vendor
 from skillforge.store.history import count_commits
 from skillforge.store.message import Message
+from skillforge.store.objects import UNREADABLE
 from skillforge.store.remote import RejectedError, Remote, Seen, Tips
 from skillforge.store.sources import Source
-from skillforge.store.store import VENDOR
+from skillforge.store.store import VENDOR, Store
 from skillforge.store.transaction import Transaction
 
 _ATTEMPTS = 8
@@ -86,7 +88,7 @@ def _exchange(context: Context, remote: Remote, seen: Seen, report: SyncReport, 
     objects = store.drafts if dry_run else store.objects
     for agent in store.agents():
         context.for_agent(agent).write(lambda _: None, dry_run)
-    ours = _shared(store.branches())
+    ours = _ours(store)
     for branch, tip in ours.items():
         if not branch.startswith("proposal/") and tip != theirs.get(branch):
             check_branch(objects, tip, theirs.get(branch) or store.root(), f"Your branch {branch}")
@@ -105,7 +107,7 @@ def _exchange(context: Context, remote: Remote, seen: Seen, report: SyncReport, 
             _join(context, branch.removeprefix("agent/"), theirs.get(branch), vendor, report, dry_run)
         elif branch not in ours and not dry_run:
             store.move(branch, None, theirs[branch])
-    ours = _shared(store.branches())
+    ours = _ours(store)
     # A proposal never moves, so one that the remote already has is left as it is.
     outgoing = {
         branch: tip
@@ -218,6 +220,16 @@ def status_notes(context: Context, revision: Revision) -> list[Note]:
         text = f"{ahead} ahead and {behind} behind {address}, as of the last fetch"
         notes.append(Note("remote", text, "skillforge sync" if ahead or behind else ""))
     return notes
+
+
+def _ours(store: Store) -> Tips:
+    """A proposal for a project's skill stays here, since it holds the project's files."""
+    tips = _shared(store.branches())
+    for branch in [one for one in tips if one.startswith("proposal/")]:
+        with suppress(*UNREADABLE):
+            if store.objects.tree(tips[branch]).entry(layout.CHECKOUT):
+                del tips[branch]
+    return tips
 
 
 def _shared(branches: Tips) -> Tips:

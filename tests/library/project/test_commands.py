@@ -146,6 +146,17 @@ def test_skills_from_npx_and_plain_copies_move_in_with_their_edits(upstream, tmp
     assert bob.text("notes") == upstream.text("notes") + RULE and "Another thing" in bob.text("review")
 
 
+def test_a_new_skill_with_the_name_of_the_projects_own_waits(ann, upstream):
+    write_files(ann.root, {".agents/skills/vat/SKILL.md": skill_text("vat", "Ours.\n")})
+    upstream.commit({"skills/vat/SKILL.md": skill_text("vat")})
+    assert "→ skillforge project resolve vat" in ann("project", "update", status=3).out
+    assert ann.states(3) == {"vat": "held"}
+
+    ann("resolve", "vat", "--both")
+
+    assert ann.text("vat") == upstream.text("vat") and "Ours." in ann.text("vat-2")
+
+
 def test_a_plugins_shared_files_and_subagents_are_rebuilt_from_the_lock_alone(upstream, tmp_path):
     """What `notes` is installed as depends on `review`, which has since been removed."""
     host(upstream)

@@ -107,11 +107,15 @@ def test_all_three_end_with_the_same_bytes_and_both_changes(tmp_path):
     assert "Thank first-time contributors." in ci.text("release-notes")
     assert ci.text("code-review").replace(EDIT, "description:") == upstream.text("code-review")
     assert ci.states(0) == {"code-review": "edited", "release-notes": "edited"}
+    upstream.commit({"README.md": "No skill changed."})
     assert not scheduled_job(tmp_path / "ci-idle", origin)
 
 
-def test_approving_edits_the_projects_file_as_it_is_now(ann, upstream):
+def test_approving_edits_the_projects_file_as_it_is_now(ann, upstream, tmp_path):
     first, second = (ann("teach", "notes", rule, "--json").json["proposal"] for rule in (RULE, "Be brief."))
+    git(tmp_path, "init", "-q", "--bare", "--template=", "remote.git")
+    ann("sync", tmp_path / "remote.git")
+    assert "proposal" not in git(tmp_path / "remote.git", "branch")
     upstream.rename("notes", "minutes")
     ann("project", "update")
 
