@@ -338,7 +338,16 @@ class Library:
     ) -> ProjectChange:
         """Add a source's skills as `add` does, or a library's skill. None takes over what is there."""
         target = project_commands.Target(project, branch, dry_run)
-        return project_commands.add(self._context, target, source, name, ref, skills, aliases or {})
+        return project_commands.add(
+            self._context,
+            target,
+            source,
+            name,
+            ref,
+            skills,
+            aliases or {},
+            lambda revision, skill: rules.rules_in(revision, skill, projects.find_project(project)),
+        )
 
     def project_update(
         self,

@@ -143,7 +143,7 @@ def show(context: Context, name: str, folder: StrPath | None) -> Details:
     """Describe a skill, with the rules that the project of `folder` has for it."""
     revision = context.revision()
     details = reading.show(context, revision, name)
-    return replace(details, rules=_rules(revision, details.name, find_project(folder or ".")))
+    return replace(details, rules=rules_in(revision, details.name, find_project(folder or ".")))
 
 
 def read(context: Context, name: str, file: str | None, folder: StrPath | None) -> str:
@@ -152,7 +152,7 @@ def read(context: Context, name: str, file: str | None, folder: StrPath | None) 
     name = revision.existing(name)
     check_reaches(revision, name, project)
     text = reading.read(context, revision, name, file)
-    if (file is None or file in revision.main_only(name)) and (rules := _rules(revision, name, project)):
+    if (file is None or file in revision.main_only(name)) and (rules := rules_in(revision, name, project)):
         return f"{text.rstrip()}\n\n## {RULES.title}\n\n" + "".join(f"- {rule}\n" for rule in rules)
     return text
 
@@ -165,6 +165,7 @@ def check_reaches(revision: Revision, name: str, project: Project) -> None:
         )
 
 
-def _rules(revision: Revision, name: str, project: Project) -> list[str]:
+def rules_in(revision: Revision, name: str, project: Project) -> list[str]:
+    """Return the rules that a project has for a shared skill."""
     rules = (entry for entry in in_force(all_entries(revision.tree), project) if entry.skill == name)
     return [redact("\n".join(filter(None, (worded(rule), rule.block)))) for rule in rules]

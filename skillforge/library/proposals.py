@@ -8,17 +8,17 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.files import File
+from skillforge.core.lazy import LazyModule
 from skillforge.core.text import count
 from skillforge.library import layout, workspace
 from skillforge.library.context import Context, Note
 from skillforge.library.diffs import FileDiff
 from skillforge.library.instructions import add_instructions
 from skillforge.library.memos import MEMOS
-from skillforge.library.project import lessons
 from skillforge.library.proposed import Proposed
 from skillforge.library.revision import Revision
 from skillforge.store.broken import branches_with_broken, drop_broken
@@ -26,6 +26,11 @@ from skillforge.store.history import log
 from skillforge.store.message import Commit, Message, iso_time
 from skillforge.store.objects import UNREADABLE
 from skillforge.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from skillforge.library.project import lessons
+else:  # `status` seldom needs it
+    lessons = LazyModule("skillforge.library.project.lessons")
 
 TRAILER = "Proposal"
 _ID_LENGTH = 8
@@ -456,7 +461,7 @@ def _report(
         run=commit.trailers.get("Run"),
         model=commit.trailers.get("Model"),
         skills=change.about,
-        files=list(_real_files(context, filed).values()) + lessons.files_of(change),
+        files=lessons.files_of(change) if change.checkouts else list(_real_files(context, filed).values()),
         project=next(iter(change.checkouts), None),
         diffs=change.diffs,
         verified=commit.trailers.get("Verified"),

@@ -1,7 +1,7 @@
 """`project add`, `update`, `install` and `remove`. Each is the library's own, run in a replica."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,15 +17,20 @@ from skillforge.library.project.lock import LOCK, Locked, content_hash, portable
 from skillforge.library.project.moving_in import move_all_in, move_in_from
 from skillforge.library.project.replica import Replica
 from skillforge.library.records import Bundle
+from skillforge.library.revision import Revision
+from skillforge.library.skills import with_text
 from skillforge.library.upstream import bundles
 from skillforge.library.upstream.catch_up import Outcome
 from skillforge.library.upstream.installed import PROJECT_LOCK
 from skillforge.library.upstream.trust import trust
-from skillforge.skill.layout import main_file
+from skillforge.skill.edit import add_rule
+from skillforge.skill.layout import main_file, main_text
 from skillforge.store.addresses import read_request
 from skillforge.store.sources import Source
 
 __all__ = ["Target", "add", "install", "remove", "update"]
+
+RulesFor = Callable[[Revision, str], list[str]]  # a skill's rules for this project alone
 
 
 def add(
@@ -36,6 +41,7 @@ def add(
     ref: str | None,
     skills: Sequence[str],
     aliases: Mapping[str, str],
+    rules_for: RulesFor,
 ) -> ProjectChange:
     """Add a source's skills, or one of the library's. With no source, take over what the project has."""
     if source is None or Path(source).resolve() == find_root(target.project):
@@ -52,7 +58,9 @@ def add(
                 f"{source} is a skill of the library's, so only --as {source}=NEW applies to it."
             )
         return change_project(
-            context, target, lambda checkout: _copy_in(context, checkout, source, aliases.get(source))
+            context,
+            target,
+            lambda checkout: _copy_in(context, checkout, source, aliases.get(source), rules_for),
         )
     request = read_request(source)
     origin, ref = request.source, request.ref if ref is None else ref
@@ -220,7 +228,9 @@ def _restore(context: Context, checkout: Checkout, names: Sequence[str]) -> tupl
     return bases, _restored(restored)
 
 
-def _copy_in(context: Context, checkout: Checkout, typed: str, alias: str | None) -> ProjectChange:
+def _copy_in(
+    context: Context, checkout: Checkout, typed: str, alias: str | None, rules_for: RulesFor
+) -> ProjectChange:
     """Copy a library's skill, with its lessons and tests. It goes on from the same upstream version."""
     revision, lock = context.revision(), checkout.lock
     original = revision.existing(typed)
@@ -231,6 +241,8 @@ def _copy_in(context: Context, checkout: Checkout, typed: str, alias: str | None
             f"The project already has a skill named '{name}'.",
             f"Add it with --as {original}=NEW.",
         )
+    for rule in rules_for(revision, original):
+        folder = with_text(folder, add_rule(main_text(folder), rule))
     entry = Locked(hash=content_hash(folder))
     if base:
         source = Source.parse(base.record.source)

@@ -97,8 +97,8 @@ def root_of(change: Proposed) -> Path:
 
 def files_of(change: Proposed) -> list[str]:
     """The files of a project that approval would change."""
-    folder = Path(*change.checkouts[:1], SKILLS).parent  # which is laid out as a branch is
-    return [str(folder / path) for path in change.paths if change.checkouts]
+    folder = Path(change.checkouts[0], SKILLS).parent  # which is laid out as a branch is
+    return [str(folder / path) for path in change.paths]
 
 
 def rehearse(home: Home, change: Proposed) -> None:

@@ -98,6 +98,7 @@ def test_a_library_skill_comes_with_its_lessons_and_base_and_the_locks_merge(ann
     upstream.commit({f"skills/{name}/SKILL.md": skill_text(name) for name in ("tax", "vat")})
     ann("add", "acme/office")
     ann("teach", "tax", RULE)
+    ann("teach", "tax", "Round to cents.", "--project", ann.root)
     ann("connect", "claude", "--project", ann.root)
     ann("project", "add", "vat", "--branch", "vat")
     ann("project", "add", "tax")
@@ -110,7 +111,7 @@ def test_a_library_skill_comes_with_its_lessons_and_base_and_the_locks_merge(ann
     assert list(tomllib.loads(ann.lock.read_text())["skill"]) == ["notes", "review", "tax", "vat"]
     upstream.edit("tax", "step 1", "part 1")
     assert ann.outcomes("update", "tax") == {"tax": "merged"}
-    assert RULE in ann.text("tax") and "part 1" in ann.text("tax")
+    assert f"{RULE}- Round to cents." in ann.text("tax") and "part 1" in ann.text("tax")
 
 
 def test_skills_from_npx_and_plain_copies_move_in_with_their_edits(upstream, tmp_path):
