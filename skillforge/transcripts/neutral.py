@@ -61,4 +61,5 @@ class NeutralReader(Reader):
             said = [text] if call.name == "ask_user" else quoted_answers(call, text)
         outcome: Outcome | None = "denied" if failed and said else None
         self.settle(call, text, time, failed=failed, exit_code=exit_code, outcome=outcome)
+        self.attach(call, record.get("content"))
         self.typed(said, time, call)

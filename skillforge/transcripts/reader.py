@@ -193,6 +193,16 @@ class Reader:
         if self._shorten:
             self._shorten(call)
 
+    def attach(self, call: Call, content: object) -> None:
+        """End a settled call's output with a digest of the blocks in `content` that are not text.
+
+        Without it, different images would be equal results. The blocks must hold no id of their own.
+        """
+        blocks = content if isinstance(content, list) else []
+        if others := [block for block in blocks if isinstance(block, dict) and "text" not in block]:
+            mark = fingerprint(json.dumps(others, sort_keys=True))[:8]
+            call.output = f"{call.output}\n[attachment {mark}]".removeprefix("\n")
+
     def use(self, skill: str) -> None:
         if self.turn and skill not in self.turn.skills:
             self.turn.skills.append(skill)

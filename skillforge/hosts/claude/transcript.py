@@ -182,6 +182,7 @@ class ClaudeReader(Reader):
             exit_code=int(exited[1]) if exited else None,
             outcome="denied" if record.get("toolDenialKind") or (failed and said) else None,
         )
+        self.attach(call, block.get("content"))
         self.typed(said, time, call)
 
     def _may_be_refusal(self, record: Record, block: Record, call: Call) -> bool:

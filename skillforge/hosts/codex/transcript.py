@@ -184,6 +184,9 @@ class CodexReader(Reader):
         kind = item.get("type")
         if kind == "message":
             self._message(item.get("role"), text_of(item.get("content")), record)
+            latest = next(reversed(self.calls.values()), None)
+            if latest and latest.name == "view_image" and not self.answered:
+                self.attach(latest, item.get("content"))  # older versions show the image as a message
         elif kind == "custom_tool_call" and item.get("name") == "exec":
             time = self._work(record)
             self.call(item.get("call_id"), *_first_call(item["input"]), time)
@@ -195,6 +198,8 @@ class CodexReader(Reader):
                 self._question = call
         elif kind in ("function_call_output", "custom_tool_call_output", "tool_result"):
             self._output(item, seconds(record.get("timestamp")))
+            if answered := self.calls.get(str(item.get("call_id"))):
+                self.attach(answered, item.get("output"))
 
     def _message(self, role: object, text: str, record: Record) -> None:
         if role == "assistant":

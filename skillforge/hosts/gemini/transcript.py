@@ -139,4 +139,6 @@ class GeminiReader(Reader):
             ran=not (shell and failed and code is None),
             outcome="denied" if is_denied else None,
         )
+        beside = [part for part in entry.get("result") or () if "functionResponse" not in part]
+        self.attach(call, [*beside, *(inner for part in parts for inner in part.get("parts") or ())])
         self.typed(said, time, call)

@@ -73,6 +73,7 @@ class OpenCodeReader(DatabaseReader):
         if state.get("status") == "completed":
             metadata = state.get("metadata") or {}
             self.settle(call, text_of(state.get("output")), ended, exit_code=metadata.get("exit"))
+            self.attach(call, [{"url": file.get("url")} for file in state.get("attachments") or ()])
             if call.name == "question":
                 self.typed([", ".join(answer) for answer in metadata.get("answers") or ()], ended, call)
         elif state.get("status") == "error":

@@ -88,5 +88,6 @@ class PiReader(Reader):
         failed = failed or details.get("status") == "error"
         ran = code is not None or not self._timed or "durationMs" in message
         self.settle(call, output, time, failed=failed, exit_code=code, ran=ran)
+        self.attach(call, message.get("content"))
         if call.name in _QUESTION_TOOLS and not failed:
             self.typed(_answers(details), time, call)
