@@ -1,7 +1,8 @@
-"""Claude Code, Codex and Gemini CLI, each run headless against a scripted server that speaks its API."""
+"""The real clients, each run headless against a scripted server that speaks its API."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import uuid
@@ -29,6 +30,8 @@ class _Server(ScriptedModel):
 class Client:
     """`say(prompt, *steps)` is one turn. A step is a shell command, or a tool's name and arguments."""
 
+    session_id = r'"(?:session_?id|thread_id|sessionI[dD])": ?"([^"]+)"'
+
     def __init__(self, modules, folder):
         self.modules, self.user, self.project = modules, Path.home(), folder / "project"
         self.scratch = folder / "scratch"
@@ -48,7 +51,7 @@ class Client:
 
     @property
     def program(self):
-        return next(self.modules.glob(self.binary))
+        return min(self.modules.glob(self.binary), key=lambda path: len(str(path)))  # the plain build
 
     def say(self, prompt, *steps, resume=False):
         """Returns the last request to the model, as text."""
@@ -61,8 +64,7 @@ class Client:
         )
         self.output = done.stdout.decode()
         assert done.returncode == 0 and self.sent, self.output + done.stderr.decode()
-        first = json.loads(self.output.splitlines()[0])
-        self.session = first.get("session_id") or first["thread_id"]
+        self.session = re.search(self.session_id, self.output)[1]
         return self.sent[-1]
 
     def _reply(self, request):
@@ -99,6 +101,9 @@ class Claude(Client):
 
     def load(self, skill):
         return "Skill", {"skill": skill}
+
+    def read(self, path, line):
+        return "Read", {"file_path": str(path), "offset": line, "limit": 5}
 
     def answer(self, step):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
@@ -218,4 +223,133 @@ class Gemini(Client):
         return {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 
-CLIENTS = {client.name: client for client in (Claude, Codex, Gemini)} | {"codex-oldest": Codex}
+class Copilot(Claude):
+    """This and the rest speak Claude Code's API."""
+
+    name = "copilot"
+    binary = "@github/copilot-linux*/copilot"
+
+    def command(self, prompt, session):
+        variables = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": self.server.address,
+            "COPILOT_PROVIDER_API_KEY": "unused",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_ALLOW_ALL": "true",
+        }
+        options = ["--output-format", "json", *([f"--resume={session}"] if session else [])]
+        return [self.program, *options, "-p", prompt], variables
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run it"}
+
+    def load(self, skill):
+        return "skill", {"skill": skill}
+
+    def read(self, path, line):
+        return "view", {"path": str(path), "view_range": [line, line + 4]}
+
+
+class Qwen(Claude):
+    name = "qwen"
+    binary = "@qwen-code/qwen-code/cli-entry.js"
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "anthropic"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+        write_files(self.user, {".qwen/settings.json": json.dumps(settings)})
+
+    def command(self, prompt, session):
+        variables = {
+            "ANTHROPIC_BASE_URL": self.server.address,
+            "ANTHROPIC_API_KEY": "unused",
+            "ANTHROPIC_MODEL": "scripted",
+        }
+        options = ["--approval-mode", "yolo", "-o", "stream-json", *(["--resume", session] if session else [])]
+        return ["node", self.program, *options, "-p", prompt], variables
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def load(self, skill):
+        return "skill", {"skill": skill}
+
+    def read(self, path, line):
+        return "read_file", {"file_path": str(path), "offset": line, "limit": 5}
+
+
+class OpenCode(Claude):
+    name = "opencode"
+    binary = "@opencode/cli-linux-*/bin/opencode"
+    options = ("--standalone", "--auto")
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": self.server.base_url, "apiKey": "unused"},
+            "models": {"scripted": {}},
+        }
+        settings = {"model": "scripted/scripted", "provider": {"scripted": provider}, "autoupdate": False}
+        write_files(self.user, {".config/opencode/opencode.json": json.dumps(settings)})
+
+    def command(self, prompt, session):
+        options = [*self.options, "--format", "json", *(["--session", session] if session else [])]
+        variables = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+        # It would put quotation marks around an argument that holds a space.
+        return [self.program, "run", *options, *prompt.split()], variables
+
+    def shell(self, command):
+        return "shell", {"command": command}
+
+    def load(self, skill):
+        return "skill", {"id": skill}
+
+    def read(self, path, line):
+        return "read", {"path": str(path), "offset": line, "limit": 5}
+
+
+class OpenCode1(OpenCode):
+    binary = "opencode-linux-*/bin/opencode"
+    options = ()
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run it"}
+
+    def load(self, skill):
+        return "skill", {"name": skill}
+
+    def read(self, path, line):
+        return "read", {"filePath": str(path), "offset": line, "limit": 5}
+
+
+class Pi(Claude):
+    name = "pi"
+    binary = "@earendil-works/pi-coding-agent/dist/bundle/cli.js"
+    session_id = r'"id": ?"([^"]+)"'
+
+    def configure(self):
+        provider = {"baseUrl": self.server.address, "api": "anthropic-messages", "apiKey": "unused"}
+        models = {"providers": {"scripted": provider | {"models": [{"id": "scripted"}]}}}
+        write_files(self.user, {".pi/agent/models.json": json.dumps(models)})
+
+    def command(self, prompt, session):
+        options = ["--model", "scripted/scripted", "--approve", "--mode", "json"]
+        options += ["--session", session] if session else []
+        return ["node", self.program, *options, "-p", prompt], {"PI_OFFLINE": "1"}
+
+    def shell(self, command):
+        return "bash", {"command": command}
+
+    def load(self, skill):
+        return "read", {"path": f"{self.user}/.agents/skills/{skill}/SKILL.md"}
+
+    def read(self, path, line):
+        return "read", {"path": str(path), "offset": line, "limit": 5}
+
+
+CLIENTS = {client.name: client for client in (Claude, Codex, Gemini, Copilot, Qwen, OpenCode, Pi)}
+CLIENTS |= {"codex-oldest": Codex, "opencode-1": OpenCode1}
