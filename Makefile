@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLIENTS ?= claude codex codex-oldest gemini
+CLIENTS ?= claude codex codex-oldest gemini copilot qwen opencode opencode-1 pi
 PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
 PACKAGE_codex := @openai/codex@0.177.3
 PACKAGE_codex-oldest := @openai/codex@0.150.0
 PACKAGE_gemini := @google/gemini-cli@0.72.0
+PACKAGE_copilot := @github/copilot@1.0.102
+PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
+PACKAGE_opencode := @opencode/cli@2.2.5
+PACKAGE_opencode-1 := opencode-ai@1.19.5
+PACKAGE_pi := @earendil-works/pi-coding-agent@1.11.0
 PACKAGE_skills := skills@1.7.4
 
 .PHONY: demo test test-sequences test-crashes test-browser test-clients lint bench
@@ -33,7 +38,7 @@ test-browser: .venv/installed-dev
 bench: .venv/installed .clients/skills/installed
 	$(BIN)/python benchmarks/speed.py .clients/skills/node_modules/skills/bin/cli.mjs
 
-# Linux only: the real clients run in a network namespace that has nothing but loopback.
+# Needs Node 24 or later. Linux only: the real clients run in a network namespace that has nothing but loopback.
 test-clients: .venv/installed-dev $(CLIENTS:%=.clients/%/installed)
 	SKILLFORGE_TEST_CLIENTS="$(CLIENTS)" \
 	unshare --net $(if $(filter 0,$(shell id -u)),,--map-root-user) $(BIN)/pytest -q tests/clients

@@ -51,8 +51,9 @@ def connect(
 ) -> None:
     """Give an agent these skills, and learn from its conversations.
 
-    HOST is claude, codex or gemini, which get links, hooks and observation; or opencode, pi or openclaw,
-    which have no hooks. Your other settings stay as they are, and `disconnect` undoes it.
+    HOST is claude, codex, gemini, copilot, qwen, cursor, opencode or pi, which get links, hooks and
+    observation; or openclaw, which has no hooks. Your other settings stay as they are, and `disconnect`
+    undoes it.
     """
     action = partial(library().connect, host, project, adopt=adopt, copy=copy, past=past)
     action = partial(action, skills=skills, bundles=bundles, exclusive=exclusive, all_skills=all_skills)

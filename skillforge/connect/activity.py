@@ -6,7 +6,6 @@ Every command and each conversation's start runs this, mostly with nothing to do
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from skillforge.connect import live
@@ -31,9 +30,7 @@ def gather(home: Home, agent: str, wait: float = 60) -> None:
     """
     brought = follow(home, agent, wait, copies_only=True)
     spool = {path: live.read(path) for path in live.entries(live.Live(home.root).spool(agent))}
-    unhooked = [
-        Path(path) for one in read_record(home).of(agent) if not one.hooks for path in one.transcripts
-    ]
+    unhooked = [path for one in read_record(home).of(agent) if not one.hooks for path in one.logs()]
     calls = [entry for entry in spool.values() if "start" in entry]
     worktree = Worktree(home, agent)
     if (calls or unhooked) and worktree.is_attached():

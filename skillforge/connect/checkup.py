@@ -9,19 +9,20 @@ from pathlib import Path
 
 from skillforge.connect import wiring
 from skillforge.connect.faults import fault_log
-from skillforge.connect.hook_settings import definitions, hook_command
+from skillforge.connect.hook_settings import HookSettings, hook_command
 from skillforge.connect.links import Links
 from skillforge.connect.live import Live
 from skillforge.connect.overlaps import overlaps
-from skillforge.connect.problems import Problem, home_has_moved, link_problems, shadows
+from skillforge.connect.problems import Problem, command_for, home_has_moved, link_problems, shadows
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
-from skillforge.hosts import Host
+from skillforge.hosts import Hooks, Host
 from skillforge.hosts.connections import Connection, Record, changing, read_record
 from skillforge.hosts.registry import host_named
 from skillforge.library.catalogue import list_skills
 from skillforge.library.context import Context
 from skillforge.library.doctor import Checkup, Finding, Repairable
+from skillforge.observe.logs import check_readable
 
 
 def repair_hosts(context: Context) -> None:
@@ -60,13 +61,17 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
         text = f"Your own {', '.join(blocked)} is used in place of the subagent or command that a skill has."
         yield Finding(host.name, "advice", text, "Move it away, if you want the skill's.")
     problems += _hook_problems(record, connection) if connection.hooks else []
+    problems += _database_problems(connection)
     yield from (_finding(host.name, problem) for problem in problems)
     yield from (Finding(host.name, "advice", note.text, note.hint) for note in overlaps(record, connection))
     if links.folder.is_dir() and wiring.lacks_remember_skill(links, record.home):
         text = f'The skill for "remember this" is missing from {links.folder}, or out of date.'
         yield Finding(host.name, "advice", text, Repairable.fix)
-    if host.hooks:
-        if fired := _last_fired(context.home.root, host.name):
+    if host.hooks and not connection.hooks:
+        text = "It was connected without hooks, so it gets no memory and no stall guard."
+        yield Finding(host.name, "advice", text, command_for(connection, "connect"))
+    elif host.hooks:
+        if fired := _last_fired(context.home.root, host.name, host.hooks):
             yield Finding(host.name, "ok", f"Hooks last fired: {', '.join(fired)}")
         else:
             yield Finding(host.name, "advice", "Its hooks have never fired.", host.hooks.first_run)
@@ -78,6 +83,15 @@ def _finding(topic: str, problem: Problem) -> Finding:
     return (Repairable if problem.is_mendable else Finding)(topic, "problem", problem.text, problem.fix)
 
 
+def _database_problems(connection: Connection) -> Iterator[Problem]:
+    for path in connection.logs():
+        try:
+            if path.suffix != ".jsonl" and os.path.isfile(path):
+                check_readable(path)
+        except SkillforgeError as error:
+            yield Problem(f"{error.message} Nothing is learned from it.", error.hint)
+
+
 def _hook_problems(record: Record, connection: Connection) -> Iterator[Problem]:
     try:
         settings = wiring.hooked(record, connection, record.home)
@@ -86,10 +100,9 @@ def _hook_problems(record: Record, connection: Connection) -> Iterator[Problem]:
         return
     if settings.is_changed:
         yield Problem.mendable(f"The hooks in {connection.hooks} are missing or out of date.")
-    switches = settings.settings.get("hooksConfig")
-    if settings.settings.get("disableAllHooks") or (
-        isinstance(switches, dict) and switches.get("enabled") is False
-    ):
+    values = settings.settings if isinstance(settings, HookSettings) else {}
+    switches = values.get("hooksConfig")
+    if values.get("disableAllHooks") or (isinstance(switches, dict) and switches.get("enabled") is False):
         yield Problem(
             f"{connection.hooks} turns all hooks off.", "Remove disableAllHooks or hooksConfig.enabled."
         )
@@ -104,9 +117,9 @@ def _hook_problems(record: Record, connection: Connection) -> Iterator[Problem]:
         )
 
 
-def _last_fired(home: Path, host: str) -> list[str]:
+def _last_fired(home: Path, host: str, hooks: Hooks) -> list[str]:
     """Say how long ago each hook ran, for those that ever have."""
-    paths = {event: Live(home).fired(host, event) for event in definitions(host)}
+    paths = {event: Live(home).fired(host, event) for event in hooks.moments}
     return [
         f"{event} {_ago(os.path.getmtime(path))}" for event, path in paths.items() if os.path.exists(path)
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillforge.connect.activity import gather
 from skillforge.connect.adopt import import_installed, take_over
-from skillforge.connect.hook_settings import HookSettings, find_program, hook_command
+from skillforge.connect.hook_settings import HookSettings, Plugin, find_program, hook_command, hook_file
 from skillforge.connect.links import Drift, Links, folders_to_update, follow
 from skillforge.connect.live import Live
 from skillforge.connect.overlaps import overlaps
@@ -217,13 +217,15 @@ def _kept(context: Context, links: Links, keep_all: bool) -> list[str]:
 def _planned(record: Record, host: Host, agent: str, project: str, since: float) -> Connection:
     """Return the connection that there is, or else the one to make."""
     transcripts = list(map(str, locate(host, host.transcripts)))
+    hooks = str(locate(host, [host.hooks.settings])[0]) if host.hooks else ""
     if known := record.find(host.name, project):
         if known.agent != agent:
             raise SkillforgeError(
                 f"{known.label} is connected to the agent {known.agent}.",
                 f"Run `{command_for(known, 'disconnect')}` first, or name a folder with --project.",
             )
-        return replace(known, since=min(known.since, since), transcripts=known.transcripts or transcripts)
+        hooks, transcripts = known.hooks or hooks, known.transcripts or transcripts
+        return replace(known, since=min(known.since, since), hooks=hooks, transcripts=transcripts)
     taken = {one.skills: one.agent for one in record.connections if one.agent != agent}
     folders = locate(host, host.project_skills if project else host.skills, project)
     places = [os.path.realpath(folder) for folder in folders]
@@ -235,7 +237,6 @@ def _planned(record: Record, host: Host, agent: str, project: str, since: float)
             f"The skills folder of {host.title} leads into the library ({folder}).",
             "Remove that link. skillforge links each skill, so that it can hide a disabled one.",
         )
-    hooks = str(locate(host, [host.hooks.settings])[0]) if host.hooks else ""
     for path in (Path(folder), *([Path(hooks).resolve().parent] if hooks else [])):
         nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -243,9 +244,9 @@ def _planned(record: Record, host: Host, agent: str, project: str, since: float)
     return Connection(host.name, agent, project, folder, hooks, transcripts, since)
 
 
-def hooked(record: Record, connection: Connection, home: str) -> HookSettings:
+def hooked(record: Record, connection: Connection, home: str) -> HookSettings | Plugin:
     """Return the host's settings as they would be with our hooks in them, not yet saved."""
-    settings = HookSettings(Path(connection.hooks), record)
+    settings = hook_file(connection, record)
     settings.install(connection.host, hook_command(connection.host, home))
     return settings
 
@@ -302,7 +303,7 @@ def _detach(record: Record, connection: Connection, kept: list[str], dry_run: bo
     links, settings = Links(record, connection), None
     changes = [f"stop reading {path}" for path in connection.transcripts]
     if connection.hooks and all(one.hooks != connection.hooks for one in others):
-        settings = HookSettings(Path(connection.hooks), record)
+        settings = hook_file(connection, record)
         settings.uninstall()
         changes += [f"remove skillforge's hooks from {connection.hooks}"] * settings.is_changed
     sharing = [one.host for one in others if one.skills == connection.skills]

@@ -24,10 +24,11 @@ from skillforge.store.store import Store
 _CONTEXT_CHARACTERS = 9_900  # Claude Code and Codex cut a hook's context at 10,000
 
 
-def begin(root: str, host: str, agent: str, conversation: str, cwd: str) -> tuple[str, bool]:
+def begin(root: str, host: str, agent: str, conversation: str, cwd: str, is_seen: bool) -> tuple[str, bool]:
     """Start a conversation: record the skills on offer, gate any edits, and bring the links up to date.
 
     Returns what to tell the person, and whether skills may have changed since the host listed them.
+    Unless that `is_seen`, it waits for a conversation in which it will be.
     """
     home = Home(root)
     store = Store(home, RULES, wait=0)
@@ -45,7 +46,7 @@ def begin(root: str, host: str, agent: str, conversation: str, cwd: str) -> tupl
             branches, is_changed = store.branches(), True
         if is_changed:
             follow(home, agent, wait=0)
-    return Announcements(store, agent).take(branches), is_changed
+    return Announcements(store, agent).take(branches) if is_seen else "", is_changed
 
 
 def briefing(root: str, host: str, agent: str, cwd: str, handover: str) -> str:

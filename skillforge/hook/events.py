@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     Fields = dict[str, Any]
 
 # The arguments that say what a tool call acts on.
-_TARGET_KEYS = ("command", "skill", "name", "file_path", "path", "absolute_path", "notebook_path")
+_TARGET_KEYS = (
+    "command",
+    "skill",
+    "name",
+    "id",
+    "file_path",
+    "filePath",
+    "path",
+    "absolute_path",
+    "notebook_path",
+)
 
 
 def respond(host: str, home: str, payload: bytes) -> bytes:
@@ -25,13 +35,17 @@ def respond(host: str, home: str, payload: bytes) -> bytes:
     hooks = load_host(host).hooks if host in NAMES else None
     if hooks is None:
         raise ValueError(f"no hooks are known for '{host}'")
-    fields = json.loads(payload.decode("utf-8-sig", "replace"))
-    moment = hooks.moments.get(fields["hook_event_name"])
-    if moment is None or not os.path.isdir(f"{home}/library.git"):
+    given = json.loads(payload.decode("utf-8-sig", "replace"))
+    moment = hooks.moments.get(given["hook_event_name"])
+    if (
+        moment is None
+        or (fields := hooks.translated(given)) is None
+        or not os.path.isdir(f"{home}/library.git")
+    ):
         return b""
     event = Event(host, hooks, home, fields)
     answer = getattr(event, moment)() if event.agent else {}
-    return json.dumps(answer).encode() + b"\n" if answer else b""
+    return b"".join(json.dumps(one).encode() + b"\n" for one in hooks.messages(answer)) if answer else b""
 
 
 class Event:
@@ -46,7 +60,7 @@ class Event:
         self._input: Fields = given if isinstance(given, dict) else {"input": given}
         # A conversation keeps its agent, wherever its shell goes later.
         self._known = live.read(self._live.of_conversation(self._conversation))
-        is_bound = self._known and (self._name != "SessionStart" or fields.get("source") == "compact")
+        is_bound = self._known and (hooks.moments[self._name] != "start" or fields.get("source") == "compact")
         self.agent: str = self._known["agent"] if is_bound else self._route()
         subagent = str(fields.get("agent_id") or "")
         self._guard = Guard(home, self.agent, self._conversation, subagent, self._known.get("cwd", self._cwd))
@@ -63,7 +77,10 @@ class Event:
         if self._fields.get("source") == "compact":
             self._guard.compact()
             return self._context(self._briefing(with_note=False))
-        announcement, relinked = begin(self._home, self._host, self.agent, self._conversation, self._cwd)
+        is_seen = not self._fields.get("is_unseen")
+        announcement, relinked = begin(
+            self._home, self._host, self.agent, self._conversation, self._cwd, is_seen
+        )
         self._bind(briefed=self._hooks.takes_context_at_start)
         answer = self._context(self._briefing()) if self._hooks.takes_context_at_start else {}
         if relinked:
@@ -88,7 +105,7 @@ class Event:
     def after(self) -> "Fields":
         fields = self._fields
         result = fields.get("tool_response", fields.get("error"))
-        failed = self._name == "PostToolUseFailure" or bool(isinstance(result, dict) and result.get("error"))
+        failed = self._name.endswith("Failure") or bool(isinstance(result, dict) and result.get("error"))
         if entry := self._entry():
             pending = self._pending()
             times = {"start": live.read(pending).get("start", 0), "end": self._now, "failed": failed}
@@ -97,7 +114,7 @@ class Event:
                 live.discard(pending)
         if fields.get("is_interrupt"):
             return {}
-        reply = self._guard.after(self._tool, self._input, result, failed)
+        reply = self._guard.after(self._tool, self._input, result, failed, fields.get("exit_code"))
         return self._context(reply.message) | self._stop(reply)
 
     def end(self) -> "Fields":
@@ -140,7 +157,7 @@ class Event:
         text = " ".join([self._tool, self._cwd, *target.values()])
         if "skill" in text.lower() or self._home in text:
             return True
-        paths = [value for key, value in target.items() if key.endswith("path") and "\0" not in value]
+        paths = [value for key, value in target.items() if key.lower().endswith("path") and "\0" not in value]
         places = [os.path.realpath(os.path.join(self._cwd, path)) for path in paths]
         return any(is_within(place, os.path.realpath(self._home)) for place in places)
 

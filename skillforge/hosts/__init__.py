@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from skillforge.hosts.workspace import Place
     from skillforge.transcripts.reader import Reader
 
-NAMES = ("claude", "codex", "gemini", "opencode", "pi", "openclaw")
+NAMES = ("claude", "codex", "gemini", "copilot", "qwen", "cursor", "opencode", "pi", "openclaw")
 
 
 class Hooks:
     """A host's dialect of hooks, as most speak it. The entries to install are in `hooks/hosts/NAME.json`."""
 
     settings: str  # the file that holds them
+    is_plugin = False  # then that file is ours alone: `hooks/hosts/NAME.js`, which speaks this dialect
     # The moment of a conversation that each event marks. `hook.events.Event` has a method for each moment.
     moments: "Mapping[str, str]" = {
         "SessionStart": "start",
@@ -33,6 +34,17 @@ class Hooks:
     takes_context_at_start = True  # else the model gets its memory with the first prompt
     trust: tuple[str, str] | None = None  # why new hooks do not run yet, and what the person must do
     first_run = "Start a new conversation."
+
+    def translated(self, fields: "dict[str, Any]") -> "dict[str, Any] | None":
+        """Return an event's fields under their usual names, or None for one that should be passed over.
+
+        Two are ours: `exit_code`, and `is_unseen` where the person would not see a message.
+        """
+        return fields
+
+    def messages(self, answer: "dict[str, Any]") -> "list[dict[str, Any]]":
+        """Return the JSON objects to print for an answer, one a line."""
+        return [answer]
 
     def context(self, event: str, text: str) -> "dict[str, Any]":
         """Return the answer that gives the model this text."""
@@ -79,8 +91,13 @@ class Host:
     follows_imports = False  # whether a line `@path` in its instruction file loads that file too
     memory_bytes = 0  # how much it loads of its own `memory/MEMORY.md`, if it keeps one
     workspace_files: "Mapping[str, Place]" = {}  # the other files that it loads from a workspace
-    transcripts: tuple[str, ...] = ()  # may hold `*`
+    transcripts: tuple[str, ...] = ()  # files or folders, which a connection records
+    log_patterns: tuple[str, ...] = ()  # what to read in each of those folders, if not all of it
     hooks: Hooks | None = None
+
+    def transcripts_now(self, recorded: list[str]) -> list[str]:
+        """Return the `transcripts` of a connection that an earlier version may have recorded."""
+        return recorded
 
     def part_folders(self, settings: str, project: str) -> dict[str, str]:
         """Return where it reads Markdown `subagents` and `commands`. `settings` holds its hooks."""

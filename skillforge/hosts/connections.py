@@ -12,6 +12,7 @@ from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.files import write_atomically
 from skillforge.core.home import Home
 from skillforge.core.shapes import well_formed
+from skillforge.hosts import NAMES, Host, load_host
 from skillforge.hosts.routing import CONNECTIONS
 
 # Apart from the connections, which the hook parses for every tool call.
@@ -33,6 +34,12 @@ class Connection:
     @property
     def label(self) -> str:
         return f"{self.host} in {self.project}" if self.project else self.host
+
+    def logs(self) -> list[Path]:
+        """The files and folders to read, which may not exist yet."""
+        places, patterns = [*map(Path, self.transcripts)], _host(self.host).log_patterns
+        found = (path for place in places for pattern in patterns for path in place.glob(pattern))
+        return sorted(found) if patterns else places
 
 
 @dataclass
@@ -114,7 +121,10 @@ def read_record(home: Home) -> Record:
         in_use = {one.skills for one in found["connections"]}
         subsets = _read(home.root / _SUBSETS)
         found["subsets"] = {path: Subset(**one) for path, one in subsets.items() if path in in_use}
-        return well_formed(Record(**found))
+        record = well_formed(Record(**found))
+        for one in record.connections:
+            one.transcripts = _host(one.host).transcripts_now(one.transcripts)
+        return record
     except (ValueError, TypeError, AttributeError) as error:
         raise SkillforgeError(
             f"{CONNECTIONS}, {_FOOTPRINT} or {_SUBSETS} in {home.root} is damaged: {error}.",
@@ -148,6 +158,10 @@ def _save(home: Home, fields: dict[str, Any]) -> None:
             write_atomically(home.root / name, json.dumps(content, indent=1).encode())
         else:
             (home.root / name).unlink(missing_ok=True)
+
+
+def _host(name: str) -> Host:
+    return load_host(name) if name in NAMES else Host()
 
 
 def _read(path: Path) -> Any:

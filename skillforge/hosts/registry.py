@@ -17,14 +17,13 @@ def host_named(name: str) -> Host:
 
 
 def locate(host: Host, paths: Iterable[str], project: str = "") -> list[Path]:
-    """Turn paths as a `Host` gives them into absolute ones. One with a `*` gives those that exist."""
+    """Turn paths as a `Host` gives them into absolute ones."""
     found: list[Path] = []
     for path in paths:
         start, _, rest = path.partition("/")
         if start.startswith("$"):
-            start = os.environ.get(start[1:]) or host.variables[start[1:]]
+            start = os.environ.get(start[1:]) or str(locate(host, [host.variables[start[1:]]])[0])
         elif start != "~":
             start, rest = project, path
-        folder = Path(start).expanduser().absolute()
-        found += sorted(folder.glob(rest)) if "*" in rest else [folder / rest]
+        found.append(Path(start).expanduser().absolute() / rest)
     return found

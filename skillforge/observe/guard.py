@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
     from skillforge.stalls.detector import Detector
 
-_ASKING_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input", "question")
+_ASKING_TOOLS = (
+    "AskUserQuestion",
+    "AskQuestion",
+    "ask_user",
+    "ask_user_question",
+    "request_user_input",
+    "question",
+)
 _FORMAT = 1  # raise it when what is saved changes shape
 _KEPT_SECONDS = 14 * 86400
 _SEGMENTS_KEPT = 200

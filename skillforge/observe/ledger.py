@@ -136,6 +136,9 @@ class Ledger:
             usage.record_offers(self.db, self.agent, turn.conversation, turn.offered, turn.time or now)
         known = self.find(turn)
         size = len(turn.events) + len(turn.skills) + sum(call.outcome != "unfinished" for call in turn.calls)
+        if known and known["log"] != os.fsencode(log) and not os.path.exists(known["log"]) and log.is_file():
+            moved = (os.fsencode(log), self.agent, turn.id)  # as by archiving
+            self.db.execute("UPDATE turns SET log = ? WHERE agent = ? AND id = ?", moved)
         if known and (known["conversation"] != turn.conversation or known["size"] >= size):
             return False
         has_person = turn.has_person

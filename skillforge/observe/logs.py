@@ -26,6 +26,12 @@ FORMATS = f"It reads {', '.join(_TITLES)} and {_LAST_TITLE} logs, and OpenAI cha
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".db", ".sqlite")
 _RECOGNISED_WITHIN = 200  # records
 _SEAL_BYTES = 1024
+_LOCK_SECONDS = 2
+_NEWER = "If its host is newer than skillforge, upgrade skillforge. Otherwise the file is damaged."
+_HINTS = {
+    "SQLITE_BUSY": "Another program is writing to it. Try again soon.",
+    "SQLITE_READONLY_ROLLBACK": "A write to it was cut short. Start its host, which mends that.",
+}
 # What valid JSON of the wrong shape raises in a reader.
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
@@ -51,6 +57,7 @@ class Log:
         self.bad_lines = 0
         self.warnings: list[str] = []
         self.blank = False
+        self._is_database = False
         self.bytes_read = 0
         self._shorten = shorten
         self._context = {"conversation": f"{path.stem}-{fingerprint(path)[:8]}"}
@@ -67,15 +74,19 @@ class Log:
                 elif (records := self._document(stream)) is not None:
                     yield from self._records(records, over)
                 elif host := _host(record for _, record in self._parsed(stream, 0, quiet=True)):
-                    self.position = Position(host, 0, self._context)
+                    self.position = Position(host, 0, self._context | READERS[host].context_from(self.path))
                     yield from self._lines(stream, over)
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise SkillforgeError(f"Cannot read {self.path}: {cause}.") from error
+        except OSError as error:
+            raise SkillforgeError(f"Cannot read {self.path}: {error.strerror or error}.") from error
+        except sqlite3.Error as error:
+            hint = _HINTS.get(getattr(error, "sqlite_errorname", ""), _NEWER)
+            raise SkillforgeError(f"Cannot read {self.path}: {error}.", hint) from error
 
     def check_recognised(self) -> None:
         """Refuse a file that was read and held no transcript. A blank one may yet become one."""
         if not (self.position.host or self.blank or self.warnings):
+            if self._is_database:
+                raise SkillforgeError(f"Cannot read {self.path}: its tables are of no known host.", _NEWER)
             fault = "it is not valid UTF-8 JSON, or not in a known format"
             raise SkillforgeError(f"{self.path} is not a transcript: {fault}.", FORMATS)
 
@@ -122,15 +133,20 @@ class Log:
         self.position = Position(host, *reader.checkpoint, end, _seal(stream, end))
 
     def _database(self, is_over: Callable[[float], bool]) -> Iterator[Turn]:
-        with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)) as db:
+        address = f"{self.path.absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, _LOCK_SECONDS, uri=True)) as db:
+            db.text_factory = lambda data: data.decode(errors="replace")
             tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
             kinds = (kind for kind in READERS.values() if issubclass(kind, DatabaseReader))
-            if not (kind := next((kind for kind in kinds if kind.tables <= tables), None)):
+            if not (
+                kind := next((kind for kind in kinds if any(map(tables.issuperset, kind.schemas))), None)
+            ):
+                self.position, self.blank, self._is_database = Position(), not tables, True
                 return
             latest, unfinished = self.position.offset, []
-            for session, context, updated in kind.sessions(db, latest):
+            for context, updated, records in kind.sessions(db, tables, latest):
                 reader = kind(context, 0, self._shorten)
-                yield from self._feed(reader, enumerate(kind.records(db, session)), is_over(updated / 1000))
+                yield from self._feed(reader, enumerate(records), is_over(updated / 1000))
                 latest = max(latest, updated)
                 if reader.turn:
                     unfinished.append(updated)
@@ -225,6 +241,15 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
                 f"There is no file or folder at {given}.", "Name a transcript, or its folder."
             )
     return list(dict.fromkeys(found))
+
+
+def check_readable(path: Path) -> None:
+    """Refuse a file from which no turn could be read, looking no further than its first."""
+    log = Log(path)
+    if next(log.turns(), None) is None:
+        log.check_recognised()
+        if log.bad_lines:
+            raise SkillforgeError(f"Cannot read {path}: its records are of no known shape.", _NEWER)
 
 
 def read_turns(path: Path) -> list[Turn]:

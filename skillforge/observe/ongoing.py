@@ -42,10 +42,10 @@ def recent_conversations(context: Context) -> Iterator[Conversation]:
     """Yield the last half hour's conversations, of every connection and watched path, the latest first."""
     record, since = read_record(context.home), context.clock() - _RECENT_SECONDS
     places = [
-        *context.settings.observe.paths,
-        *(path for one in record.connections for path in one.transcripts),
+        *map(Path, context.settings.observe.paths),
+        *(path for one in record.connections for path in one.logs()),
     ]
-    logs = find_logs(path for place in set(places) if (path := Path(place).expanduser()).exists())
+    logs = find_logs(path for place in set(places) if (path := place.expanduser()).exists())
     changed = {log: time for log in logs if (time := _last_changed(log)) >= since}
     for path in sorted(changed, key=lambda log: -changed[log]):
         with suppress(SkillforgeError):  # another host's damaged log says nothing of this conversation

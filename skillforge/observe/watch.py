@@ -30,7 +30,7 @@ def observe(
     # A connected host makes its folder with its first conversation, so only a setting can be wrong.
     named = [] if paths else _configured_paths(context)
     report.warnings += [f"The watched path {path} does not exist." for path in named if path not in found]
-    if not (paths or places):
+    if not (paths or places or wanted):
         report.warnings.append("No transcripts are watched. Name some, or set observe.paths.")
     return report
 
@@ -47,7 +47,7 @@ def watched(context: Context) -> tuple[list[Path], Wanted | None]:
     paths, record = _configured_paths(context), read_record(context.home)
     if not (connections := record.of(context.agent)):
         return paths, None
-    of_hosts = dict.fromkeys(Path(path) for one in connections for path in one.transcripts)
+    of_hosts = dict.fromkeys(path for one in connections for path in one.logs())
     return [*paths, *of_hosts], _belongs(record, context.agent, paths)
 
 

@@ -13,7 +13,7 @@ _READ_COMMAND = re.compile(r"\bskillforge\s+(?:--agent[ =]\S+\s+)?read\s+(?:--\S
 _PRINTS_A_FILE = re.compile(r"\s*(?:cat|sed(?! -i)|head|tail|nl|bat|less|more|type|Get-Content)\s[^>]*$")
 _READING_TOOL = re.compile(r"read|view|open")
 _LOOKING_TOOL = re.compile(r"read|view|grep|glob|search|list|find|todo|plan|skill|^ls$")
-_WRITING_TOOL = re.compile(r"write(?!_stdin)|edit|replace|patch|create_file")
+_WRITING_TOOL = re.compile(r"write(?!_stdin)|edit|replace|patch|create_file|^create$")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update) File: (.+?)\r?$", re.MULTILINE)
 _LOOKING_COMMAND = re.compile(
     r"(?:cat|ls|head|tail|grep|rg|find|wc|pwd|echo|which|type|file|stat|tree|nl|less|cd|sleep|true|sort"
@@ -55,7 +55,7 @@ def skills_loaded(call: Call) -> list[str]:
         if "skillforge" in command:
             names += _READ_COMMAND.findall(command)
     if "skill" in name and _SKILL_TOOL.search(name):
-        names = [call.arguments.get("skill") or call.arguments.get("name") or command]
+        names = [next(filter(None, map(call.arguments.get, ("skill", "name", "id"))), command)]
     elif not command and _READING_TOOL.search(name):
         names = _SKILL_FILE.findall(" ".join(paths(call)))
     return [unicodedata.normalize("NFC", n) for n in names if isinstance(n, str) and n.strip(".")]

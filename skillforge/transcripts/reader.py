@@ -7,7 +7,8 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from skillforge.core.text import UNREADABLE
 from skillforge.transcripts import calls
@@ -71,6 +72,7 @@ class Reader:
     """
 
     host: ClassVar[str]
+    shares_ids_with: ClassVar[str] = ""  # the host in whose format the same turns may be logged too
 
     def __init__(self, context: Record, offset: int = 0, shorten: Shorten | None = None) -> None:
         self.context = dict(context)
@@ -86,6 +88,11 @@ class Reader:
     def recognises(record: Record) -> bool:
         """Whether a JSON record shows that its file is in this reader's format."""
         return False
+
+    @staticmethod
+    def context_from(path: Path) -> Record:
+        """Return what only a log's place says of its conversation."""
+        return {}
 
     def feed(self, record: Record) -> None:
         raise NotImplementedError
@@ -105,7 +112,7 @@ class Reader:
             context["muted"] = True
         human = human and not context.get("subagent")
         self.turn = Turn(
-            fingerprint(self.host, key, prompt),
+            fingerprint(self.shares_ids_with or self.host, key, prompt),
             str(context["conversation"]),
             self.host,
             (prompt if own is None else own).strip() if human else "",
@@ -215,16 +222,20 @@ class Reader:
             self.context["offered"] = names
 
 
+class Session(NamedTuple):
+    """One conversation in a database."""
+
+    context: Record  # for its reader
+    updated: int  # in milliseconds
+    records: Iterable[Record]
+
+
 class DatabaseReader(Reader):
-    """A reader for a host that keeps its conversations in SQLite. Times are in milliseconds."""
+    """A reader for a host that keeps its conversations in SQLite."""
 
-    tables: ClassVar[frozenset[str]]  # by which its database is recognised
-
-    @staticmethod
-    def sessions(db: sqlite3.Connection, since: int) -> Iterator[tuple[str, Record, int]]:
-        """Yield the id, reader's context and latest time of each session that changed since then."""
-        raise NotImplementedError
+    schemas: ClassVar[tuple[frozenset[str], ...]]  # the tables by which each version of it is recognised
 
     @staticmethod
-    def records(db: sqlite3.Connection, session: str) -> Iterator[Record]:
+    def sessions(db: sqlite3.Connection, tables: set[str], since: int) -> Iterator[Session]:
+        """Yield each session that changed since that time, in milliseconds."""
         raise NotImplementedError

@@ -23,11 +23,15 @@ PLAN = {
         }
     ],
 }
-# Reading one file by ever other ranges: no call repeats, and nothing is new.
-WANDERING = [
-    ("Read", {"file_path": "app.py"}),
-    *(("Read", {"file_path": "app.py", "offset": line, "limit": 5}) for line in range(1, 31)),
-]
+EVERY = ["claude", "codex", "gemini", "copilot", "qwen", "opencode", "opencode-1", "pi"]
+
+
+def wandering(client):
+    """Read one file by ever other ranges: no call repeats, and nothing is new."""
+    (path := client.project / "app.py").write_text(
+        "".join(f"value_{n} = compute({n}, 'item')\n" for n in range(40))
+    )
+    return [client.read(path, 1, 40), *(client.read(path, line, 5) for line in range(1, 31))]
 
 
 def connected(forge, client):
@@ -37,7 +41,7 @@ def connected(forge, client):
     return forge
 
 
-@pytest.mark.parametrize("client", ["claude", "codex", "gemini"], indirect=True)
+@pytest.mark.parametrize("client", EVERY, indirect=True)
 def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client, stocked, home):
     forge = connected(stocked, client)
     forge("config", "set", "schedule.min_turns", "1")
@@ -64,7 +68,7 @@ def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client,
     assert [one for one in forge("doctor", "--no-model", "--json").json if one["level"] != "ok"] == []
 
 
-@pytest.mark.parametrize("client", ["claude", "codex", "gemini"], indirect=True)
+@pytest.mark.parametrize("client", EVERY, indirect=True)
 def test_the_end_of_a_turn_learns_with_no_timer_after_the_client_has_gone(client, stocked, home):
     stocked("connect", client.name)
     stocked("config", "set", "schedule.min_turns", "1")
@@ -91,19 +95,29 @@ def test_a_skill_that_the_agents_shell_hollowed_out_is_whole_at_the_next_start(c
     assert ("Actor", "agent") in forge.trailers("HEAD~")
 
 
-@pytest.mark.parametrize("client", ["claude"], indirect=True)
-def test_a_wandering_agent_is_told_and_then_stopped_under_enforce(client, stocked):
+@pytest.mark.parametrize("client", EVERY[3:], indirect=True)
+def test_a_hosts_own_log_gives_the_turn_with_its_skill_and_errors(client, stocked):
     forge = connected(stocked, client)
-    (client.project / "app.py").write_text("".join(f"value_{n} = compute({n}, 'item')\n" for n in range(40)))
+    missing = client.read(client.project / "missing.py", 1, 5)
+    client.say("Build it.", client.load("notes"), "echo 'no rule for all' >&2; exit 3", missing, "echo built")
+    (turn,) = forge("observe", "--json").json
+    assert (turn["host"], turn["conversation"], turn["prompt"]) == (client.name, client.session, "Build it.")
+    assert (turn["skills"], turn["tool_calls"], turn["errors"]) == (["notes"], 4, ["real", "real"])
 
-    advised = client.say("Find the bug.", *WANDERING[:7])
+
+@pytest.mark.parametrize("client", ["claude", *EVERY[3:]], indirect=True)
+def test_a_wandering_agent_is_told_and_then_stopped_under_enforce(client, stocked):
+    forge, steps = connected(stocked, client), wandering(client)
+    advised = client.say("Find the bug.", *steps[:7])
     assert "stall guard" not in client.sent[3]
     assert "stall guard" in advised and not client.steps
 
     forge("config", "set", "stalls.mode", "enforce")
-    client.say("Find the bug.", *WANDERING)
-    assert len(client.steps) > 10
-    assert json.loads(client.output)["terminal_reason"] == "hook_stopped"
+    last = client.say("Find the bug.", *steps[:24], "touch ran")
+    assert not (client.project / "ran").exists() and "stall guard" in last
+    assert bool(client.steps) == client.can_be_stopped
+    if client.name == "claude":
+        assert json.loads(client.output)["terminal_reason"] == "hook_stopped"
 
     assert "An earlier run here stalled" in client.say("Go on.")
     assert "An earlier run" not in client.say("Something else.")

@@ -137,12 +137,12 @@ def test_a_patch_that_deletes_a_file_is_the_agents(forge):
 
 
 def test_without_hooks_the_transcript_shows_who_wrote(forge, tmp_path):
-    forge("connect", "pi")
+    forge("connect", "openclaw")
     path = Path.home() / ".agents/skills/notes/SKILL.md"
     replace_in(path, "30", "45")
     replace_in(forge.file("review"), "30", "45")
     log = claude_log("one", tmp_path, "Go.", iso_time(time.time() - 5), ("Edit", {"file_path": str(path)}))
-    write_files(Path.home(), {".pi/agent/sessions/one.jsonl": log.read_bytes()})
+    write_files(Path.home(), {".openclaw/agents/main/sessions/one.jsonl": log.read_bytes()})
     assert actors(forge) == {"notes": "agent", "review": "human"}
 
 
@@ -253,4 +253,4 @@ def test_a_tool_call_loads_nothing_slow(forge):
 def test_the_script_that_the_first_release_installed_still_answers():
     script = "from skillforge.cli.hook import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True)
-    assert done.stdout.startswith("Usage: skillforge-hook claude|codex|gemini [--home DIR].")
+    assert done.stdout.startswith("Usage: skillforge-hook claude|codex|gemini|")

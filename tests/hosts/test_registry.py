@@ -14,6 +14,10 @@ EXCEPTIONS = {
     "skill/runnable.py": "the files that a host would run are part of the skill format",
     "skill/relocate.py": "so is the variable by which a plugin's skill refers to itself",
     "transcripts/failures.py": "it quotes a refusal that may be copied into a log of any format",
+    "skill/references.py": "likewise",
+    "skill/layout.py": "likewise",
+    "library/upstream/plugins.py": "so are the manifests of a plugin",
+    "core/scanner/values.py": "a cursor there is a place in a list of results",
     "core/settings.py": "help text, and the default of workspace.files",
     "cli/init.py": "help text",
     "cli/test.py": "help text",
@@ -63,7 +67,9 @@ def test_variables_move_a_hosts_folders(monkeypatch, tmp_path):
     codex = HOSTS["codex"]
     assert locate(codex, codex.skills) == [Path.home() / ".agents/skills", Path.home() / ".codex/skills"]
     monkeypatch.setenv("CODEX_HOME", f"{tmp_path}/a[1]*/")
-    assert locate(codex, codex.transcripts) == [tmp_path / "a[1]*/sessions"]
+    assert locate(codex, codex.transcripts)[0] == tmp_path / "a[1]*/sessions"
+    monkeypatch.setenv("QWEN_HOME", str(tmp_path))
+    assert locate(HOSTS["qwen"], HOSTS["qwen"].transcripts) == [tmp_path / "projects"]
     assert locate(codex, codex.project_skills, str(tmp_path))[0] == tmp_path / ".agents/skills"
 
 

@@ -30,6 +30,7 @@ class _Server(ScriptedModel):
 class Client:
     """`say(prompt, *steps)` is one turn. A step is a shell command, or a tool's name and arguments."""
 
+    can_be_stopped = True
     session_id = r'"(?:session_?id|thread_id|sessionI[dD])": ?"([^"]+)"'
 
     def __init__(self, modules, folder):
@@ -102,8 +103,8 @@ class Claude(Client):
     def load(self, skill):
         return "Skill", {"skill": skill}
 
-    def read(self, path, line):
-        return "Read", {"file_path": str(path), "offset": line, "limit": 5}
+    def read(self, path, line, length):
+        return "Read", {"file_path": str(path), "offset": line, "limit": length}
 
     def answer(self, step):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
@@ -228,6 +229,7 @@ class Copilot(Claude):
 
     name = "copilot"
     binary = "@github/copilot-linux*/copilot"
+    can_be_stopped = False
 
     def command(self, prompt, session):
         variables = {
@@ -247,13 +249,14 @@ class Copilot(Claude):
     def load(self, skill):
         return "skill", {"skill": skill}
 
-    def read(self, path, line):
-        return "view", {"path": str(path), "view_range": [line, line + 4]}
+    def read(self, path, line, length):
+        return "view", {"path": str(path), "view_range": [line, line + length - 1]}
 
 
 class Qwen(Claude):
     name = "qwen"
     binary = "@qwen-code/qwen-code/cli-entry.js"
+    can_be_stopped = False
 
     def configure(self):
         settings = {
@@ -269,7 +272,13 @@ class Qwen(Claude):
             "ANTHROPIC_API_KEY": "unused",
             "ANTHROPIC_MODEL": "scripted",
         }
-        options = ["--approval-mode", "yolo", "-o", "stream-json", *(["--resume", session] if session else [])]
+        options = [
+            "--approval-mode",
+            "yolo",
+            "-o",
+            "stream-json",
+            *(["--resume", session] if session else []),
+        ]
         return ["node", self.program, *options, "-p", prompt], variables
 
     def shell(self, command):
@@ -278,8 +287,8 @@ class Qwen(Claude):
     def load(self, skill):
         return "skill", {"skill": skill}
 
-    def read(self, path, line):
-        return "read_file", {"file_path": str(path), "offset": line, "limit": 5}
+    def read(self, path, line, length):
+        return "read_file", {"file_path": str(path), "offset": line, "limit": length}
 
 
 class OpenCode(Claude):
@@ -308,8 +317,8 @@ class OpenCode(Claude):
     def load(self, skill):
         return "skill", {"id": skill}
 
-    def read(self, path, line):
-        return "read", {"path": str(path), "offset": line, "limit": 5}
+    def read(self, path, line, length):
+        return "read", {"path": str(path), "offset": line, "limit": length}
 
 
 class OpenCode1(OpenCode):
@@ -322,8 +331,8 @@ class OpenCode1(OpenCode):
     def load(self, skill):
         return "skill", {"name": skill}
 
-    def read(self, path, line):
-        return "read", {"filePath": str(path), "offset": line, "limit": 5}
+    def read(self, path, line, length):
+        return "read", {"filePath": str(path), "offset": line, "limit": length}
 
 
 class Pi(Claude):
@@ -347,8 +356,8 @@ class Pi(Claude):
     def load(self, skill):
         return "read", {"path": f"{self.user}/.agents/skills/{skill}/SKILL.md"}
 
-    def read(self, path, line):
-        return "read", {"path": str(path), "offset": line, "limit": 5}
+    def read(self, path, line, length):
+        return "read", {"path": str(path), "offset": line, "limit": length}
 
 
 CLIENTS = {client.name: client for client in (Claude, Codex, Gemini, Copilot, Qwen, OpenCode, Pi)}

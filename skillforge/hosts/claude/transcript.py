@@ -74,7 +74,10 @@ class ClaudeReader(Reader):
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+        message = record.get("message")
+        return (
+            record.get("type") in ("user", "assistant") and isinstance(message, dict) and "content" in message
+        )
 
     def feed(self, record: Record) -> None:
         kind = record.get("type")

@@ -44,8 +44,12 @@ class Codex(Host):
     lists_rivals = True
     listing_characters = 20_000
     installed_skills = (".agents/skills/*", ".codex/skills/*", ".codex/plugins/cache/*/*/*/skills/*")
-    transcripts = ("$CODEX_HOME/sessions",)
+    transcripts = ("$CODEX_HOME/sessions", "$CODEX_HOME/archived_sessions")
     hooks = CodexHooks()
+
+    def transcripts_now(self, recorded: list[str]) -> list[str]:
+        archives = [os.path.join(os.path.dirname(folder), "archived_sessions") for folder in recorded]
+        return list(dict.fromkeys(recorded + archives))
 
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.codex.transcript import CodexReader

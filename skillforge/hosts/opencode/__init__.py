@@ -1,10 +1,16 @@
 """OpenCode."""
 
-from skillforge.hosts import Host
+from skillforge.hosts import Hooks, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillforge.transcripts.reader import Reader
+
+
+class OpenCodeHooks(Hooks):
+    settings = "$XDG_CONFIG_HOME/opencode/plugins/skillforge.js"
+    is_plugin = True
+    first_run = "Start OpenCode again."
 
 
 class OpenCode(Host):
@@ -19,6 +25,7 @@ class OpenCode(Host):
     installed_skills = (".agents/skills/*", ".claude/skills/*", ".config/opencode/skills/*")
     instruction_files = ("AGENTS.md", "CLAUDE.md")
     transcripts = ("$XDG_DATA_HOME/opencode/opencode.db",)
+    hooks = OpenCodeHooks()
 
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.opencode.transcript import OpenCodeReader

@@ -2,6 +2,7 @@
 
 import re
 
+from skillforge.hosts.pi import lines_read
 from skillforge.transcripts.reader import Reader, Record, listed_skills, seconds, text_of
 
 _SKILL = re.compile(r'<skill name="([^"]+)".*</skill>\s*', re.DOTALL)
@@ -87,6 +88,7 @@ class PiReader(Reader):
             output, code = output[: exited.start()], int(exited[1])
         failed = failed or details.get("status") == "error"
         ran = code is not None or not self._timed or "durationMs" in message
+        output = lines_read(output) if call.name == "read" else output
         self.settle(call, output, time, failed=failed, exit_code=code, ran=ran)
         self.attach(call, message.get("content"))
         if call.name in _QUESTION_TOOLS and not failed:

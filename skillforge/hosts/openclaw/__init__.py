@@ -1,9 +1,14 @@
 """OpenClaw, which is built on pi."""
 
+import os
 from dataclasses import replace
 
-from skillforge.hosts import Host, pi
+from skillforge.hosts import Host
 from skillforge.hosts.workspace import DAILY_NOTES, Place
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillforge.transcripts.reader import Reader
 
 # It keeps memory out of group conversations, so it counts as two readers.
 _IN_PRIVATE = frozenset({"openclaw in private"})
@@ -26,8 +31,18 @@ class OpenClaw(Host):
         "MEMORY.md": Place(_IN_PRIVATE, is_private=True, most_lines=200, most_characters=20_000),
         DAILY_NOTES: Place(_IN_PRIVATE, is_private=True, is_daily=True, is_log=True),
     }
-    transcripts = ("~/.openclaw/agents/*/sessions",)  # only its older JSONL logs can be read
-    reader = pi.HOST.reader
+    transcripts = ("~/.openclaw/agents",)
+    log_patterns = ("*/sessions", "*/agent/openclaw-agent.sqlite")
+
+    def transcripts_now(self, recorded: list[str]) -> list[str]:
+        """An earlier version recorded each agent's `sessions`, or nothing if there was none yet."""
+        roots = [path.rsplit(os.sep, 2)[0] if path.endswith("sessions") else path for path in recorded]
+        return list(dict.fromkeys(roots)) or [os.path.expanduser("~/.openclaw/agents")]
+
+    def reader(self) -> "type[Reader]":
+        from skillforge.hosts.openclaw.transcript import OpenClawReader
+
+        return OpenClawReader
 
 
 HOST = OpenClaw()
