@@ -61,6 +61,7 @@ skills = true
 | `SKILLFORGE_HOME` | The [home folder](format.md#the-home-folder). Default: `~/.skillforge`. |
 | `SKILLFORGE_AGENT` | The agent to act for. Default: `default`. |
 | `SKILLFORGE_OLLAMA_URL`, `SKILLFORGE_LLAMA_CPP_URL` | Where `init` looks for those servers. |
+| `OPENAI_API_KEY`, `OPENAI_BASE_URL` | A key whose models `init` offers, and its endpoint if not OpenAI's. |
 | `SKILLFORGE_DEBUG` | If set, an unexpected error shows its traceback. |
 | `VISUAL`, `EDITOR` | The editor for `edit` and `resolve --edit`. |
 | `COLUMNS` | The width to wrap to. Without it, output to a pipe is not wrapped. |
@@ -100,7 +101,7 @@ def configuration() -> str:
 
 
 def _row(setting: Setting) -> str:
-    choices = f" One of {', '.join(f'`{one}`' for one in setting.choices)}." if setting.choices else ""
+    choices = f" One of {', '.join(f'`{one}`' for one in setting.choices if one)}." if setting.choices else ""
     least = f" At least {setting.minimum:g}." if setting.minimum else ""
     return f"| `{setting.key}` | `{json.dumps(setting.default)}` | {setting.meaning}{choices}{least} |"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _NONE_FOUND = (
     "Found no model. The library works without one, but learning needs one: log in to Claude Code or Codex, "
     "export OPENAI_API_KEY, or start Ollama or llama.cpp, and run `skillforge init` again. For another "
-    "endpoint, set model.base_url and model.name with `skillforge config set`."
+    "endpoint, set model.base_url first, with `skillforge config set`."
 )
 
 
@@ -72,6 +73,8 @@ def _named(offers: list[ModelOffer], wanted: str) -> ModelOffer:
     matches = [
         offer for offer in matches if wanted in (offer.label, offer.settings.get("model.name"))
     ] or matches
+    if wanted.casefold() in ("openai", "openai api"):
+        matches = [offer for offer in matches if offer.label.startswith("OpenAI API")][:1] or matches
     if len(matches) != 1:
         raise SkillforgeError(
             f"{'Several' if matches else 'None'} of the models found match '{wanted}'.",
@@ -84,9 +87,11 @@ def _explain(offers: list[ModelOffer], sent: dict[str, list[str]]) -> None:
     if not offers:
         return paragraph(_NONE_FOUND)
     say("Models found:", bold=True)
-    for number, offer in enumerate(offers, 1):
-        paragraph(offer.label + " (set now)" * offer.current, f"{number:>3}. ")
-        paragraph(f"Transcripts go to {offer.provider}. It uses {offer.quota}.", " " * 5)
+    groups = groupby(enumerate(offers, 1), lambda numbered: (numbered[1].provider, numbered[1].quota))
+    for (provider, quota), alike in groups:
+        for number, offer in alike:
+            paragraph(offer.label + " (set now)" * offer.current, f"{number:>3}. ")
+        paragraph(f"Transcripts go to {provider}. It uses {quota}.", " " * 5)
     say()
     paragraph(
         "The model is sent skills, memory and parts of these agents' transcripts, with secrets redacted. "

@@ -54,7 +54,8 @@ class Setting(Generic[T]):
         if mixed or not isinstance(value, kind) or isinstance(value, bool) != isinstance(self.default, bool):
             raise SkillforgeError(f"{self.key} must be {_KINDS[kind]}, not {value!r}.")
         if self.choices and value not in self.choices:
-            raise SkillforgeError(f"{self.key} must be one of {', '.join(self.choices)}, not {value!r}.")
+            named = ", ".join(filter(None, self.choices))
+            raise SkillforgeError(f"{self.key} must be one of {named}, not {value!r}.")
         if isinstance(value, int | float) and not self.minimum <= value < math.inf:
             raise SkillforgeError(f"{self.key} must be at least {self.minimum:g}, not {value!r}.")
         return value
@@ -142,9 +143,12 @@ class Model(Table):
         0, "How many tokens the model holds. 0 means 4,096 on Ollama's port and 32,000 elsewhere."
     )
     answer_tokens = Setting(
-        4000,
-        "The longest answer, reasoning included. Never over a quarter of the context or the daily cap.",
-        minimum=1,
+        0, "The longest answer, reasoning included. 0 means 4,000, or 25,000 for a model that reasons."
+    )
+    reasoning_effort = Setting(
+        "",
+        "How hard the model at an endpoint thinks. Empty leaves that to the model.",
+        ("", "none", "minimal", "low", "medium", "high", "xhigh", "max"),
     )
     input_price = Setting(0.0, "The price of a million tokens read, in any currency.")
     output_price = Setting(0.0, "The price of a million tokens written, in the same currency.")

@@ -12,18 +12,24 @@ from skillforge.learn.checkup import check_verifier
 from skillforge.learn.journal import Journal
 from skillforge.library.context import Context
 from skillforge.model import Budget, Model
-from skillforge.model.discover import LOCAL_SERVERS, ModelOffer, discover, try_model
+from skillforge.model.discover import ANY_QUOTA, LOCAL_SERVERS, ModelOffer, discover, offers_at, try_model
 from skillforge.model.endpoint import LOOPBACK
 from skillforge.observe.watch import watched
 
 
 def find_models(context: Context, servers: Mapping[str, str] | None) -> list[ModelOffer]:
-    """List the model that is set, if any, then the others on this machine."""
+    """List the model that is set, or those of an endpoint that is set, then the others on this machine."""
     addresses = {name: _origin(url) for name, url in (LOCAL_SERVERS | dict(servers or {})).items() if url}
-    found = discover(addresses)
+    found, chosen = discover(addresses, context.remark), _model_settings(context.settings)
+    command, address, name = _identity(chosen)
+    if address and not (name or command):
+        own = offers_at(chosen, context.remark)
+        return [
+            *own,
+            *(offer for offer in found if not own or offer.settings.get("model.base_url") != address),
+        ]
     if not context.settings.has_model:
         return found
-    chosen = _model_settings(context.settings)
     same = [offer for offer in found if _identity(offer.settings) == _identity(chosen)]
     current = replace(same[0] if same else _set_by_hand(chosen), settings=chosen, current=True)
     return [current, *(offer for offer in found if offer not in same)]
@@ -89,7 +95,7 @@ def _origin(url: str) -> str:
     if not is_local:
         raise SkillforgeError(
             f"'{url}' is not an address on this machine, such as http://127.0.0.1:8080.",
-            "For a server elsewhere, set model.base_url and model.name, then run `skillforge init`.",
+            "For a server elsewhere, set model.base_url, then run `skillforge init`.",
         )
     return origin
 
@@ -99,6 +105,4 @@ def _set_by_hand(values: dict[str, Value]) -> ModelOffer:
     if command:
         return ModelOffer(command, f"wherever `{command}` sends them", "that command's quota", values)
     key = values["model.api_key_env"]
-    return ModelOffer(
-        name, address, f"the account of {key}" if key else "that server's quota, if any", values
-    )
+    return ModelOffer(name, address, f"the account of {key}" if key else ANY_QUOTA, values)

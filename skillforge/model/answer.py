@@ -1,26 +1,40 @@
 """From what a model wrote to its text, or a JSON object."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from skillforge.model.backend import Completion, ModelError, excerpt
 
 RETRY_HINT = "Try again; if it keeps happening, choose a stronger model."
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_THINKING_STARTS = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\])")
+_THINKING_ENDS_OR_TEXT = re.compile(r'(</think(?:ing)?>|\[/THINK\])|(\{\s*")|(?<!`)`</think>`(?!`)')
 # A JSON string cannot hold a raw line break, so a fence at the start of a line is never inside one.
 _FENCE = re.compile(r"^[ \t]*```(?:json)?", re.MULTILINE | re.IGNORECASE)
+
+
+def without_thinking(text: str) -> str:
+    """Return what follows the last closing tag that is neither in a JSON object nor quoted as code.
+
+    The opening tag may be missing, since some chat templates put it in the prompt.
+    """
+    answer = position = 0
+    while found := _THINKING_ENDS_OR_TEXT.search(text, position):
+        position = found.end()
+        if found[1]:
+            answer = position
+        elif found[2]:
+            with suppress(ValueError, RecursionError):
+                position = json.JSONDecoder(strict=False).raw_decode(text, found.start())[1]
+    return "" if _THINKING_STARTS.match(text, answer) else text[answer:]
 
 
 def plain_text(completion: Completion, model: str) -> str:
     """Return a whole answer, without the model's thinking."""
     if completion.refused:
         raise ModelError(f"{model} refused to answer: {excerpt(completion.text) or 'no reason given'}")
-    if completion.cut_off:
-        raise ModelError(
-            f"The answer from {model} was cut off at its length limit.",
-            "Raise model.answer_tokens, and model.context_tokens if the model holds more.",
-        )
-    text = _THINKING.sub("", completion.text)
+    text = without_thinking(completion.text)
     if not text.strip():
         raise ModelError(f"The answer from {model} was empty.", RETRY_HINT)
     return text

@@ -7,6 +7,8 @@ from skillforge.core.redact import redact
 from skillforge.core.text import one_line
 
 DEFAULT_CONTEXT = 32_000
+ANSWER_TOKENS = 4000
+REASONED_ANSWER_TOKENS = 25_000  # what OpenAI advises starting with
 
 
 class ModelError(SkillforgeError):
@@ -17,11 +19,15 @@ class NotServedError(ModelError):
     """The call was turned away before the model did any work, so it cost nothing."""
 
 
+class InvalidRequestError(NotServedError):
+    """The endpoint found fault with the request itself."""
+
+
 class Question(NamedTuple):
     system: str
     user: str
     schema: dict[str, Any] | None  # None asks for plain text
-    answer_tokens: int
+    answer_tokens: int = ANSWER_TOKENS
 
 
 class Usage(NamedTuple):
@@ -34,11 +40,14 @@ class Completion(NamedTuple):
     usage: Usage | None = None
     refused: bool = False
     cut_off: bool = False
+    thinking: str = ""  # what came apart from the text
+    reasoned: bool = False
 
 
 class Backend(Protocol):
     name: str
     default_context: int
+    may_hold_more: bool  # whether that context is only a cautious guess
     added_tokens: int  # what it puts around our prompt
 
     def complete(self, question: Question, seconds: float) -> Completion: ...

@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS spending (
     cost REAL NOT NULL
 );
 CREATE INDEX IF NOT EXISTS spending_by_day ON spending (agent, day);
+CREATE TABLE IF NOT EXISTS reasoning_models (model TEXT PRIMARY KEY);
 """
 
 
@@ -90,12 +91,37 @@ class Budget:
             assert row.lastrowid is not None
             return row.lastrowid
 
-    def settle(self, reservation: int, used: Usage) -> None:
+    def extend(self, reservation: int, written: int) -> int:
+        """Add up to so many written tokens to a reservation, and return how many today's caps allowed."""
+        with open_state(self._home, _SCHEMA) as state:
+            state.execute("BEGIN IMMEDIATE")
+            spent = self._today(state)
+            written = min(written, self.token_cap - spent.tokens)
+            if self._cost_cap and self._output_price:
+                written = min(written, int((self._cost_cap - spent.cost) / self._cost(Usage(0, 1))))
+            written = max(written, 0)
+            state.execute(
+                "UPDATE spending SET tokens = tokens + ?, cost = cost + ? WHERE id = ?",
+                (written, self._cost(Usage(0, written)), reservation),
+            )
+            return written
+
+    def settle(self, reservation: int, used: Usage, reasoned: bool = False) -> None:
         with open_state(self._home, _SCHEMA) as state:
             state.execute(
                 "UPDATE spending SET tokens = ?, cost = ? WHERE id = ?",
                 (sum(used), self._cost(used), reservation),
             )
+            if reasoned:
+                state.execute(
+                    "INSERT OR IGNORE INTO reasoning_models SELECT model FROM spending WHERE id = ?",
+                    (reservation,),
+                )
+
+    def has_reasoned(self, model: str) -> bool:
+        """Whether this model has ever been charged for reasoning."""
+        with open_state(self._home, _SCHEMA) as state:
+            return bool(state.execute("SELECT 1 FROM reasoning_models WHERE model = ?", (model,)).fetchone())
 
     def _cost(self, usage: Usage) -> float:
         return (usage.read * self._input_price + usage.written * self._output_price) / 1_000_000

@@ -1,15 +1,26 @@
 """The one way to ask a model: redacted, marked, budgeted and checked."""
 
 import json
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.core.settings import Settings
 from skillforge.library.context import Context
 from skillforge.model.answer import RETRY_HINT, json_object, plain_text
-from skillforge.model.backend import Backend, Completion, ModelError, NotServedError, Question, Usage, excerpt
+from skillforge.model.backend import (
+    ANSWER_TOKENS,
+    REASONED_ANSWER_TOKENS,
+    Backend,
+    Completion,
+    InvalidRequestError,
+    ModelError,
+    NotServedError,
+    Question,
+    Usage,
+    excerpt,
+)
 from skillforge.model.budget import Budget
 from skillforge.model.command import Command
 from skillforge.model.endpoint import Endpoint
@@ -25,6 +36,14 @@ NO_MODEL_HINT = (
     "or for model.command (`claude` and `codex` use your login)."
 )
 _SMALLEST_ROOM = 1500  # tokens; with less, a call may as well wait for tomorrow
+_TODAY_HINT = "Today's budget had no more. Wait a day, or raise budget.daily_tokens or budget.daily_cost."
+
+
+class Limit(NamedTuple):
+    """The most tokens of an answer, and what a person can do to lift that."""
+
+    tokens: int
+    hint: str
 
 
 class Model:
@@ -36,9 +55,19 @@ class Model:
         self.budget = budget
         self.name = self._backend.name
         self.context_tokens: int = settings.model.context_tokens or self._backend.default_context
-        quarter = min(self.context_tokens, budget.token_cap) // 4
-        self._answer_tokens: int = min(settings.model.answer_tokens, quarter)
-        self.prompt_tokens = self.context_tokens - self._answer_tokens  # the most that fit
+        self._context_is_firm = bool(settings.model.context_tokens) or not self._backend.may_hold_more
+        self._chosen_tokens: int = settings.model.answer_tokens
+        self._effort: str = settings.model.reasoning_effort if isinstance(self._backend, Endpoint) else "none"
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The most that fit."""
+        return self.context_tokens - self._answer_tokens
+
+    @cached_property
+    def _answer_tokens(self) -> int:
+        """What every prompt leaves for its answer. A call gets more if there is more, up to `_limit`."""
+        return min(self._wanted_tokens(), min(self.context_tokens, self.budget.token_cap) // 4)
 
     def count_tokens(self, text: str) -> int:
         return self._backend.count_tokens(text)
@@ -79,7 +108,7 @@ class Model:
 
     def say(self, system: str, user: str) -> str:
         """Ask for a reply in plain text."""
-        question = Question(outgoing(system), outgoing(user), None, self._answer_tokens)
+        question = Question(outgoing(system), outgoing(user), None)
         return plain_text(self._complete(question), self.name)
 
     def _complete(self, question: Question) -> Completion:
@@ -91,20 +120,65 @@ class Model:
                 f"in the {self.context_tokens:,}-token context of {self.name}.",
                 "Set model.context_tokens if the model holds more.",
             )
-        reservation = self.budget.reserve(self.name, Usage(read, self._answer_tokens))
+        least, limit = self._answer_tokens, self._limit(read)
+        reservation = self.budget.reserve(self.name, Usage(read, least))
+        if (most := limit.tokens) > least:
+            allowed = least + self.budget.extend(reservation, most - least)
+            limit = limit if allowed == most else Limit(allowed, _TODAY_HINT)
         try:
-            completion = self._backend.complete(question, self._seconds)
+            completion, limit = self._send(question, limit)
         except NotServedError:
             self.budget.settle(reservation, Usage(0, 0))
             raise
-        self.budget.settle(reservation, completion.usage or Usage(read, self.count_tokens(completion.text)))
+        written = (
+            limit.tokens if completion.cut_off else self.count_tokens(completion.thinking + completion.text)
+        )
+        self.budget.settle(reservation, completion.usage or Usage(read, written), completion.reasoned)
+        if completion.cut_off and not completion.refused:
+            raise self._cut_off(completion, limit, read, most)
         return completion
+
+    def _wanted_tokens(self) -> int:
+        if self._chosen_tokens:
+            return self._chosen_tokens
+        reasons = self._effort != "none" if self._effort else self.budget.has_reasoned(self.name)
+        return REASONED_ANSWER_TOKENS if reasons else ANSWER_TOKENS
+
+    def _limit(self, read: int) -> Limit:
+        """Return the tightest limit on the answer to a prompt of this length."""
+        limits = [
+            Limit(self.budget.token_cap // 4, "Raise budget.daily_tokens: an answer gets a quarter at most."),
+            Limit(self._wanted_tokens(), "Raise model.answer_tokens."),
+        ]
+        if self._context_is_firm:
+            hint = "The prompt left no more: raise model.context_tokens if the model holds more."
+            limits.insert(0, Limit(self.context_tokens - read, hint))
+        return min(limits, key=lambda limit: limit.tokens)
+
+    def _send(self, question: Question, limit: Limit) -> tuple[Completion, Limit]:
+        """Ask within the limit or, since a server may not allow one so high, within the least."""
+        try:
+            return self._backend.complete(question._replace(answer_tokens=limit.tokens), self._seconds), limit
+        except InvalidRequestError:
+            if limit.tokens <= self._answer_tokens:
+                raise
+        hint = f"The endpoint refused {limit.tokens:,}. Set model.context_tokens to what the model holds."
+        return self._send(question, Limit(self._answer_tokens, hint))
+
+    def _cut_off(self, completion: Completion, limit: Limit, read: int, before: int) -> ModelError:
+        """`before` is what `_limit` gave until this call, which may have shown that the model reasons."""
+        hint = limit.hint
+        if completion.reasoned:
+            hint += " A lower model.reasoning_effort leaves more for the answer."
+        if (more := self._limit(read).tokens) > before:
+            hint = f"It reasons, so the next call gets {more:,} tokens. model.answer_tokens changes that."
+        return ModelError(f"The answer from {self.name} was cut off at {limit.tokens:,} tokens.", hint)
 
     def _question(self, system: str, user: str, shape: "type[BaseModel]") -> Question:
         # The schema is in the prompt too: local servers constrain the output by it but never show it.
         schema, compact = _schema(shape)
         system = f"{system}\n\nAnswer with one JSON object and nothing else. Its schema: {compact}"
-        return Question(outgoing(system), outgoing(user), schema, self._answer_tokens)
+        return Question(outgoing(system), outgoing(user), schema)
 
     def _read_tokens(self, question: Question) -> int:
         prompts = self.count_tokens(question.system) + self.count_tokens(question.user)
@@ -143,7 +217,7 @@ def _backend(settings: Settings, second: str) -> Backend:
             f"{'model.name' if base_url else 'model.base_url'} is not set.",
             "An endpoint needs both model.base_url and model.name; `skillforge config set` sets them.",
         )
-    return Endpoint(base_url, second or name, settings.model.api_key_env)
+    return Endpoint(base_url, second or name, chosen.api_key_env, chosen.reasoning_effort)
 
 
 def outgoing(text: str) -> str:

@@ -15,6 +15,7 @@ from skillforge.model.tokens import estimate_tokens
 
 class Command:
     default_context = DEFAULT_CONTEXT
+    may_hold_more = True
 
     def __init__(self, command: str, model: str) -> None:
         try:

@@ -2,22 +2,25 @@
 
 import json
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import MASK
 from skillforge.model.backend import (
     DEFAULT_CONTEXT,
     Completion,
+    InvalidRequestError,
     ModelError,
     NotServedError,
     Question,
-    Usage,
     excerpt,
     timed_out,
 )
 from skillforge.model.deadline import within
+from skillforge.model.reply import read_completion
 from skillforge.model.tokens import estimate_tokens, exact_tokens, openai_encoding
 
 if TYPE_CHECKING:
@@ -27,8 +30,11 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 OLLAMA_PORT = 11434
 OLLAMA_CONTEXT = 4096  # its smallest default; it cannot be raised or read through this API
 _KEY_HINT = "Check the key in the variable that model.api_key_env names."
+_INVALID = (400, 422)
 _HINTS = {
-    400: "If the prompt was too long, set model.context_tokens to what the model holds.",
+    **dict.fromkeys(
+        _INVALID, "If the prompt was too long, set model.context_tokens to what the model holds."
+    ),
     401: _KEY_HINT,
     403: _KEY_HINT,
     404: "Check model.name, and that model.base_url is the API's root, which usually ends in /v1.",
@@ -39,19 +45,21 @@ _HINTS = {
 class Endpoint:
     added_tokens = 50  # the chat template
 
-    def __init__(self, base_url: str, name: str, key_variable: str) -> None:
+    def __init__(self, base_url: str, name: str, key_variable: str, effort: str = "") -> None:
         try:
             url = urlsplit(base_url)
             if url.scheme not in ("http", "https") or not url.hostname or not base_url.isprintable():
                 raise ValueError("it must start with http:// or https:// and a host")
-            self.default_context = OLLAMA_CONTEXT if url.port == OLLAMA_PORT else DEFAULT_CONTEXT
+            self.may_hold_more = url.port != OLLAMA_PORT
         except ValueError as error:
             raise SkillforgeError(
                 f"model.base_url is not a URL: {error}.", "Ollama's, for one, is http://localhost:11434/v1."
             ) from error
         self.name = name
+        self.default_context = DEFAULT_CONTEXT if self.may_hold_more else OLLAMA_CONTEXT
+        self._effort = effort
         self._base_url = base_url
-        self._host = url.netloc.rpartition("@")[2]
+        self.host = url.netloc.rpartition("@")[2]
         self._is_openai = url.hostname == "api.openai.com"
         self._key_variable = key_variable
 
@@ -60,15 +68,27 @@ class Endpoint:
         return exact_tokens(encoding, text) if encoding else estimate_tokens(text)
 
     def complete(self, question: Question, seconds: float) -> Completion:
+        body = self._call(lambda client: self._post(client, question), seconds)
+        if completion := read_completion(body):
+            return completion
+        raise self._not_a_completion(body, self._key())
+
+    def page(self, path: str, seconds: float) -> Any:
+        """Fetch a JSON page below the address. Return None if what comes is not JSON."""
+        with suppress(ValueError, RecursionError):
+            return json.loads(self._call(lambda client: client.get(path, cast_to=bytes), seconds))
+        return None
+
+    def _call(self, request: "Callable[[OpenAI], bytes]", seconds: float) -> bytes:
         import openai
 
         key = self._key()
         # Leaving the block closes the connection, which also ends a call that we stopped waiting for.
-        with connect(self._base_url, key, seconds) as client:
+        with _connect(self._base_url, key, seconds) as client:
             try:
-                body = within(seconds, lambda: self._post(client, question))
+                return within(seconds, lambda: request(client))
             except (TimeoutError, openai.APITimeoutError) as error:
-                raise timed_out(self.name, seconds) from error
+                raise timed_out(self.name or self.host, seconds) from error
             except openai.APIStatusError as error:
                 raise self._rejected(error, key) from error
             except openai.APIConnectionError as error:
@@ -76,10 +96,9 @@ class Endpoint:
                 # A connection that broke later may have been charged for.
                 kind = NotServedError if type(cause).__name__ == "ConnectError" else ModelError
                 raise kind(
-                    f"The connection to {self._host} failed: {excerpt(str(cause))}",
+                    f"The connection to {self.host} failed: {excerpt(str(cause))}",
                     "Check that the server is running, and model.base_url.",
                 ) from error
-        return self._completion(body)
 
     def _key(self) -> str:
         if not self._key_variable:
@@ -92,8 +111,8 @@ class Endpoint:
             )
         return key
 
-    def _post(self, client: "OpenAI", question: Question) -> str:
-        from openai import BadRequestError
+    def _post(self, client: "OpenAI", question: Question) -> bytes:
+        from openai import BadRequestError, UnprocessableEntityError
 
         request: dict[str, Any] = {
             "model": self.name,
@@ -104,13 +123,15 @@ class Endpoint:
             # Ollama ignores the newer name, and some of OpenAI's models reject the older.
             "max_completion_tokens" if self._is_openai else "max_tokens": question.answer_tokens,
         }
+        if self._effort:
+            request["reasoning_effort"] = self._effort
         if question.schema:
             shape = {"name": "answer", "schema": question.schema}
             request["response_format"] = {"type": "json_schema", "json_schema": shape}
         while True:
             try:
-                return client.chat.completions.with_raw_response.create(**request).text
-            except BadRequestError as error:
+                return client.chat.completions.with_raw_response.create(**request).content
+            except (BadRequestError, UnprocessableEntityError) as error:
                 complaint = error.response.text
                 if "max_tokens" in request and "max_completion_tokens" in complaint:
                     request["max_completion_tokens"] = request.pop("max_tokens")
@@ -123,31 +144,29 @@ class Endpoint:
 
     def _rejected(self, error: "APIStatusError", key: str) -> ModelError:
         said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
-        said = excerpt(said.replace(key, MASK) if key else said)
-        return NotServedError(
-            f"{self._host} answered with HTTP {error.status_code}: {said or 'no reason given'}",
-            _HINTS.get(error.status_code, "Try again later; if it lasts, check model.base_url."),
+        status = error.status_code
+        hint = _HINTS.get(status, "Try again later; if it lasts, check model.base_url.")
+        if self._effort and status in _INVALID:
+            hint += f" If the model does not take the effort '{self._effort}', change model.reasoning_effort."
+        kind = InvalidRequestError if status in _INVALID else NotServedError
+        return kind(
+            f"{self.host} answered with HTTP {status}: {_shown(said, key) or 'no reason given'}", hint
         )
 
-    def _completion(self, body: str) -> Completion:
-        try:
-            reply = json.loads(body)
-            choice = reply["choices"][0]
-            refusal, finish = choice["message"].get("refusal"), choice.get("finish_reason")
-            text = refusal or choice["message"].get("content") or ""
-            if not isinstance(text, str):
-                raise TypeError("the content is not text")
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            what = "an HTML page" if body.lstrip().startswith("<") else "something else"
-            raise NotServedError(
-                f"{self._host} sent {what} in place of a chat completion: {excerpt(body) or 'nothing'}",
-                "Check model.base_url, which usually ends in /v1, and any proxy on the way.",
-            ) from error
-        refused = bool(refusal) or finish == "content_filter"
-        return Completion(text, _usage(reply.get("usage")), refused, cut_off=finish == "length")
+    def _not_a_completion(self, body: bytes, key: str) -> ModelError:
+        text = body.decode(errors="replace")
+        what = "an HTML page" if text.lstrip().startswith("<") else "something else"
+        return NotServedError(
+            f"{self.host} sent {what} in place of a chat completion: {_shown(text, key) or 'nothing'}",
+            "Check model.base_url, which usually ends in /v1, and any proxy on the way.",
+        )
 
 
-def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
+def _shown(said: str, key: str) -> str:
+    return excerpt(said.replace(key, MASK) if key else said)
+
+
+def _connect(base_url: str, key: str, seconds: float) -> "OpenAI":
     """Make a client that sends this key alone. By default it sends the environment's to any address."""
     import ssl
 
@@ -159,10 +178,14 @@ def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
     }
     headers["Authorization"] = f"Bearer {key or 'none'}"
     url = urlsplit(base_url)
+    root, query = url.path.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(url.query))
+    if key and "api-version" in query:
+        headers["api-key"] = key  # where Azure's older API looks for it
     # Loading certificates is most of what a client costs, so plain HTTP gets a context that trusts none.
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.scheme == "http" else True
     return openai.OpenAI(
-        base_url=base_url,
+        base_url=f"{url.scheme}://{url.netloc}{root}",
+        default_query=query,
         api_key=key or "none",
         default_headers=headers,
         timeout=seconds,
@@ -172,11 +195,3 @@ def connect(base_url: str, key: str, seconds: float) -> "OpenAI":
             follow_redirects=False, trust_env=url.hostname not in LOOPBACK, verify=verify
         ),
     )
-
-
-def _usage(reported: object) -> Usage | None:
-    """Read the usage if it is believable. Some servers report zeros, which would spend no budget."""
-    match reported:
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
-            return Usage(read, written) if 0 < read < 10**9 and 0 <= written < 10**9 else None
-    return None

@@ -11,7 +11,7 @@ from skillforge.core.config import Config, set_value
 from skillforge.features import open_context
 from skillforge.model import ModelError, require_model
 from skillforge.model.discover import OLLAMA, discover, try_model
-from tests.support.model import BAD_ANSWERS, ScriptedModel
+from tests.support.model import BAD_ANSWERS, ScriptedModel, http_error
 
 
 @pytest.fixture(autouse=True)
@@ -40,12 +40,14 @@ def test_with_no_model_it_makes_the_library_and_says_how_to_get_one(forge):
 
 def test_it_says_whose_transcripts_go_where_and_chooses_nothing_unasked(forge, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
     forge("config", "set", "observe.paths", "/logs/shared")
     for agent in ("default", "helper", "private"):
         forge("agent", "new", agent)
     forge("--agent", "private", "config", "set", "model.command", "my-model")
     said = forge("init", "--ollama", server.base_url).words
-    assert "Transcripts go to OpenAI. It uses the API account of OPENAI_API_KEY." in said
+    host = server.address.removeprefix("http://")
+    assert f"Transcripts go to {host}. It uses the API account of OPENAI_API_KEY." in said
     assert "2. Ollama: qwen Transcripts go to Ollama on this machine." in said
     assert "default /logs/shared helper /logs/shared" in said and "private" not in said
     assert (server.requests, forge("config", "get", "model.name").out) == ([], "\n")
@@ -113,3 +115,31 @@ def test_an_offer_is_tried_and_then_replaces_the_model(home, this_agent):
         Library().init(offer, this_agent)
         try_model(require_model(open_context()))
     assert len(server.requests) == 3
+
+
+def test_a_key_is_offered_what_its_endpoint_lists_and_has_not_retired(forge, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "opensesame")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
+    server.pages["/v1/models"]["data"] = [
+        {"id": "retired", "created": 9, "shutdown_date": "2020-12-11"},
+        {"id": "retiring", "created": 8, "shutdown_date": "2999-01-01"},
+        {"id": "older", "created": 1, "shutdown_date": None},
+        *({"id": name, "created": 5} for name in ("newer-2030-01-02", "newer", "text-embedding-9", "tts-9")),
+    ]
+    found = forge("init", "--model", "openai", "--json").json
+    assert [one["settings"]["model.name"] for one in found["models"]] == ["newer", "older", "retiring"]
+    assert forge("config", "get", "model.name").out == "newer\n"
+    assert server.requests[0].headers["authorization"] == "Bearer opensesame"
+    server.pages["/v1/models"] = http_error(401, "Unknown key opensesame.")
+    ran = forge("init", "--dry-run")
+    said = ran.out + ran.err
+    assert "did not list its models" in said and "401" in said and "opensesame" not in said
+
+
+def test_an_endpoint_with_no_name_set_is_asked_for_its_models(forge, server):
+    forge("config", "set", "model.base_url", server.base_url)
+    forge("config", "set", "model.reasoning_effort", "low")
+    assert "No model was chosen" in forge("init").words
+    forge("init", "--model", "qwen")
+    assert forge("config", "get", "model.name").out == "qwen\n"
+    assert forge("config", "get", "model.reasoning_effort").out == "low\n"

@@ -14,7 +14,10 @@ def test_logins_and_keys_say_where_transcripts_go(tmp_path, monkeypatch):
     for program in ("claude", "codex"):
         (tmp_path / program).touch(0o755)
     monkeypatch.setenv("OPENAI_API_KEY", "private")
-    claude, codex, key = discover({})
+    with ScriptedModel() as openai:
+        monkeypatch.setattr("skillforge.model.discover._OPENAI", openai.base_url)
+        claude, codex, key = discover({})
+    assert (key.provider, key.label) == ("OpenAI", "OpenAI API: scripted")
     assert (claude.provider, claude.settings) == ("Anthropic", {"model.command": "claude"})
     assert (codex.provider, codex.settings) == ("OpenAI", {"model.command": "codex"})
     assert key.settings["model.api_key_env"] == "OPENAI_API_KEY" and "private" not in str(key)

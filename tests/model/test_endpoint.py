@@ -69,6 +69,20 @@ def test_a_server_that_is_down_costs_nothing(model):
     assert asked.budget.spending().tokens == 0
 
 
+@pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
+def test_an_address_keeps_its_query(server, model, monkeypatch, ending):
+    monkeypatch.setenv("MY_KEY", "opensesame")
+    server.always = {}
+    model(api_key_env="MY_KEY", base_url=f"{server.base_url}{ending}#top").ask("", "", Anything)
+    model(base_url=f"{server.address}/openai/deployments/d{ending}?api-version=2024-10-21").ask(
+        "", "", Anything
+    )
+    assert [(request.path, request.headers.get("api-key")) for request in server.requests] == [
+        ("/v1/chat/completions", None),
+        ("/openai/deployments/d/chat/completions?api-version=2024-10-21", "opensesame"),
+    ]
+
+
 def test_ollama_is_assumed_to_hold_little(model):
     assert model(base_url="http://localhost:11434/v1", name="m").context_tokens == 4096
     assert model(context_tokens=64_000).context_tokens == 64_000

@@ -69,6 +69,12 @@ class Reply:
     delay: float = 0  # seconds before the first byte
     trickle: float = 0  # seconds between bytes
 
+    @classmethod
+    def of(cls, message, usage=None, finish_reason="stop"):
+        """A completion with exactly this message and usage."""
+        choice = {"message": message, "finish_reason": finish_reason}
+        return cls(raw=json.dumps({"choices": [choice], "usage": usage}))
+
     def body(self, request):
         if self.raw is not None:
             return self.raw.encode()

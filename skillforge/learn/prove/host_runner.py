@@ -17,7 +17,7 @@ from skillforge.learn.prove.runner import UnfitError
 from skillforge.library.context import Context
 from skillforge.model import Budget, ModelError
 from skillforge.model.answer import plain_text
-from skillforge.model.backend import Completion, NotServedError, Usage, excerpt
+from skillforge.model.backend import ANSWER_TOKENS, Completion, NotServedError, Usage, excerpt
 from skillforge.model.client import outgoing
 from skillforge.model.process import Program, in_scratch
 from skillforge.model.tokens import estimate_tokens
@@ -52,7 +52,9 @@ class HostRunner:
         if self._error:
             raise self._error
         files, read = self._files(guidance, case), self.tokens(guidance, case)
-        reservation = self._budget.reserve(self.name, Usage(read, self._settings.answer_tokens))
+        reservation = self._budget.reserve(
+            self.name, Usage(read, self._settings.answer_tokens or ANSWER_TOKENS)
+        )
         try:
             reply = self._ask(files, self._prompt(case))
         except (NotServedError, UnfitError):
