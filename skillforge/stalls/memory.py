@@ -29,16 +29,27 @@ class Memory:
         )
         called, answered, both, exactly = (self.steps.get(key, 0) for key in keys)
         remember(self.steps, keys, mark, _MOST_STEPS)
+        alike = 0  # when the same came of it but for ids
+        if step.failed and not step.silent:
+            alike = self._recall(digest("failed", step.gist()), mark)
+        elif called:
+            call = step.call if step.action == "write" else step.near_call
+            alike = self._recall(digest("again", call, step.gist()), mark)
         if step.action == "write" and not step.failed:
             # Two edits that differ only in a duration or a time are different edits.
-            seen = mark if self._leaves_as_it_was(step) else exactly
+            seen = mark if self._leaves_as_it_was(step) else max(exactly, alike)
             self.changed = self.changed if seen else mark
         elif step.silent or step.action == "plan":
             seen = both
         elif step.action == "read" and not step.failed:
-            seen = max(self._read(step, mark), answered)
+            seen = max(self._read(step, mark), answered, alike)
+        elif answered and not step.failed and (ids := step.ids()):
+            # The same words about another id are news.
+            seen = max(both, self._recall(digest("about", *ids, step.result), mark))
+        elif step.action == "look" and not called and answered <= self.compacted:
+            seen = alike  # a new search that finds nothing, as an old one did, rereads nothing
         else:
-            seen = answered
+            seen = max(answered, alike)
         if step.action == "run" and not step.failed and seen < self.changed:
             seen = 0  # that a check still passes after an edit is news
         if 0 < seen <= self.compacted:
@@ -47,6 +58,12 @@ class Memory:
             return "", False  # the person may have changed anything, or asked to see it again
         rerun = exactly > max(self.prompted, self.compacted, self.changed)
         return "loop" if called else "no-gradient", rerun
+
+    def _recall(self, key: int, mark: int) -> int:
+        """Remember a key, and return its last mark, or 0."""
+        last = self.steps.get(key, 0)
+        remember(self.steps, [key], mark, _MOST_STEPS)
+        return last
 
     def _read(self, step: Step, mark: int) -> int:
         """The mark by which every line had been seen, or 0."""

@@ -4,12 +4,12 @@ Numbers are found by searching a copy in which every digit is 0, which is as fas
 and needs none compiled.
 """
 
-_SHAPE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
-_LETTERS = frozenset(b"abcdefghijklmnopqrstuvwxyz_")
+SHAPE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
+LETTERS = frozenset(b"abcdefghijklmnopqrstuvwxyz_")
 _IN_A_TIME = frozenset(b"0.,:+-/tz")
 _IN_A_DURATION = frozenset(b"0.hm")
-_BEFORE_A_VALUE = frozenset(b"\"'\\:= ")
-_IN_A_VALUE = _LETTERS | frozenset(b"0.:+-")
+BEFORE_A_VALUE = frozenset(b"\"'\\:= ")
+_IN_A_VALUE = LETTERS | frozenset(b"0.:+-")
 _UNITS = frozenset(
     b"ns us ms s m h sec secs min mins second seconds minute minutes hour hours milliseconds".split()
 )
@@ -61,9 +61,13 @@ def steady(text: str) -> bytes:
     if len(text) > 2 * _LONGEST:
         text = text[:_LONGEST] + text[-_LONGEST:]
     data = text.encode(errors="replace").replace(b"\r\n", b"\n").strip()
-    shape = data.translate(_SHAPE) + b"\n"  # so that no scan runs off the end
+    shape = data.translate(SHAPE) + b"\n"  # so that no scan runs off the end
+    return without(data, _times(shape) + _durations(shape, data) + _labelled(shape))
+
+
+def without(data: bytes, spans: list[tuple[int, int]]) -> bytes:
     kept, position = [], 0
-    for start, end in sorted(_times(shape) + _durations(shape, data) + _labelled(shape)):
+    for start, end in sorted(spans):
         kept.append(data[position:start])
         position = max(position, end)
     return b"".join(kept) + data[position:]
@@ -72,7 +76,7 @@ def steady(text: str) -> bytes:
 def _times(shape: bytes) -> list[tuple[int, int]]:
     spans, end = [], 0
     while (found := shape.find(b"0:00:00", end)) >= 0:
-        start, end = _back(shape, found, _IN_A_TIME, end), _forward(shape, found, _IN_A_TIME)
+        start, end = _back(shape, found, _IN_A_TIME, end), forward(shape, found, _IN_A_TIME)
         spans.append((start - 11 * shape.endswith(b"0000-00-00 ", 0, start), end))
     return spans
 
@@ -83,8 +87,8 @@ def _durations(shape: bytes, data: bytes) -> list[tuple[int, int]]:
         end = 0
         while (found := shape.find(unit_start, end)) >= 0:
             unit = found + 1 + (b" " in unit_start)
-            start, end = _back(shape, found, _IN_A_DURATION, end), _forward(shape, unit, _LETTERS)
-            if data[unit:end] in _UNITS and shape[start - 1] not in _LETTERS:
+            start, end = _back(shape, found, _IN_A_DURATION, end), forward(shape, unit, LETTERS)
+            if data[unit:end] in _UNITS and shape[start - 1] not in LETTERS:
                 spans.append((start, end))
     return spans
 
@@ -94,14 +98,14 @@ def _labelled(shape: bytes) -> list[tuple[int, int]]:
     for label in _LABELS:
         end = 0
         while (found := shape.find(label, end)) >= 0:
-            start = _forward(shape, found + len(label), _BEFORE_A_VALUE)
-            end = _forward(shape, start, _IN_A_VALUE)
+            start = forward(shape, found + len(label), BEFORE_A_VALUE)
+            end = forward(shape, start, _IN_A_VALUE)
             if b"0" in shape[start:end]:  # else it is a word in prose or code
                 spans.append((start, end))
     return spans
 
 
-def _forward(shape: bytes, position: int, over: frozenset[int]) -> int:
+def forward(shape: bytes, position: int, over: frozenset[int]) -> int:
     while shape[position] in over:
         position += 1
     return position

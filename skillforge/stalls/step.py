@@ -55,8 +55,10 @@ class Step:
             self.failed |= exit_code is None and _reports_failure(output)
             arguments = {key: value for key, value in arguments.items() if key not in _REMARKS}
         self.call = digest(tool, _canonical(arguments, loose=False))
-        self.near_call = crc32(steady(_canonical(arguments, loose=True)), digest(tool))
-        self.result = crc32(steady(output), digest(self.name, exit_code or self.failed))
+        self._asked, self._answered = steady(_canonical(arguments, loose=True)), steady(output)
+        self._ending = digest(self.name, exit_code or self.failed)
+        self.near_call = crc32(self._asked, digest(tool))
+        self.result = crc32(self._answered, self._ending)
         content = _text(arguments, "content", "file_text")
         self.content = digest(*_rows(content)) if content else None
         old, new = (_text(arguments, f"{age}_string", f"{age}_str", f"{age}String") for age in ("old", "new"))
@@ -73,6 +75,18 @@ class Step:
         if not _READING.isdisjoint(words):
             return "read"
         return "look" if _RUNNING.isdisjoint(words) else "run"
+
+    def gist(self) -> int:
+        """A digest of the result without its ids. Few steps need one, so the import waits."""
+        from skillforge.stalls.ids import without_ids
+
+        return crc32(without_ids(self._answered, self.failed or self.action == "write"), self._ending)
+
+    def ids(self) -> list[bytes]:
+        """The ids that the call names."""
+        from skillforge.stalls.ids import ids_in
+
+        return ids_in(self._asked)
 
     def shown(self) -> tuple[list[int], int]:
         """Digests of each line that a read showed, and of them all. Line numbers and headers are left out."""

@@ -19,7 +19,7 @@ _DENIED = re.compile(
 _INTERRUPTED = re.compile(
     r"(?:^|\n)\W*(?:request interrupted by user.*|(?:command|operation|tool execution) (?:was )?aborted"
     r"|(?:aborted|interrupted|cancell?ed) by (?:the )?user.*|aborted|keyboardinterrupt|operation cancell?ed.*"
-    r"|skipped due to queued user message)\W*$"
+    r"|skipped due to queued user message|tool_use_error>sibling tool call errored</tool_use_error)\W*$"
 )
 _MISUSED = re.compile(
     r"invalid|validation|required|param|not found|not exist|enoent|timed out|timeout|failed"

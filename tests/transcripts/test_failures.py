@@ -34,6 +34,7 @@ def test_the_error_that_ended_the_command_decides(output, expected):
         ("rm x", "The user doesn't want to proceed with this tool use.", None, "denied"),
         ("rm x", "rm: cannot remove 'x': Permission denied", 1, "real"),
         ("sleep 9", "", 130, "unfinished"),
+        ("make", "<tool_use_error>Sibling tool call errored</tool_use_error>", None, "unfinished"),
         ("sleep 9", "waiting\n\nCommand aborted", None, "unfinished"),
         ("./crash", "Aborted", 134, "real"),
         ("cat log | grep TODO", "", 1, "ok"),
