@@ -95,7 +95,7 @@ def _successor(
     if typed is None:
         names = [version.name, version.base.upstream_name]
         typed = [one for one in names if one in fetched.discovery.skills][:1]
-        if not typed and len(fetched.discovery.skills) > 1:
+        if not typed and list(fetched.discovery.copies) != [""]:  # unless the source is one skill
             raise SkillforgeError(
                 f"{fetched.source.title} has no skill named {version.name}.",
                 f"Say which it is with --skill. `skillforge add {fetched.source.address} --list` shows them.",
@@ -158,7 +158,7 @@ def _join(
     if policy.hold_scripts and not live and (powers := new_powers(ours, merge.files)):
         because = f"update.hold_scripts is on, and upstream {powers[0]}"
         sides["ours"] = ours
-    is_fork = heir.forked_at is None and forks.differs_from(heir.base, sides["ours"])
+    is_fork = heir.forked_at is None and forks.differs_from(heir.base, merge.files)
     heir = replace(
         heir,
         forked_at=heir.base.commit if is_fork else heir.forked_at,

@@ -63,7 +63,7 @@ def _meant(discovery: Discovery, source: Source, typed: str, likely: list[Found]
     for path, why in discovery.refused.items():
         if posixpath.basename(path) == typed:
             raise SkillforgeError(f"{path} is refused: {why}.")
-    listing = f"skillforge add {source.address} --dry-run"
+    listing = f"skillforge add {source.address} --list"
     raise unknown(f"skill in {source.title}", checked_name(typed), list(discovery.skills), listing)
 
 
