@@ -8,7 +8,7 @@ PACKAGE_gemini := @google/gemini-cli@0.72.0
 PACKAGE_copilot := @github/copilot@1.0.102
 PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
 PACKAGE_opencode := @opencode/cli@2.2.5
-PACKAGE_opencode-1 := opencode-ai@1.19.5
+PACKAGE_opencode-1 := opencode-ai@1.19.5 @vscode/ripgrep@1.18.0
 PACKAGE_pi := @earendil-works/pi-coding-agent@1.11.0
 PACKAGE_skills := skills@1.7.4
 

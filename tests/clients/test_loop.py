@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import subprocess
 import time
 from threading import Event
 
@@ -60,6 +61,8 @@ def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client,
     second = client.say("Write up today's notes.", client.load("notes"))
     assert FACT in client.sent[0]
     assert RULE in second
+    if client.name == "copilot":
+        assert "Undo: skillforge revert" in client.output
 
     forge("revert", "--run", run)
     third = client.say("Write up this week's notes.", client.load("notes"))
@@ -113,7 +116,7 @@ def test_a_wandering_agent_is_told_and_then_stopped_under_enforce(client, stocke
     assert "stall guard" in advised and not client.steps
 
     forge("config", "set", "stalls.mode", "enforce")
-    last = client.say("Find the bug.", *steps[:24], "touch ran")
+    last = client.say("Find the bug.", *steps[:24], "touch ran", statuses=(0, 1))
     assert not (client.project / "ran").exists() and "stall guard" in last
     assert bool(client.steps) == client.can_be_stopped
     if client.name == "claude":
@@ -121,6 +124,22 @@ def test_a_wandering_agent_is_told_and_then_stopped_under_enforce(client, stocke
 
     assert "An earlier run here stalled" in client.say("Go on.")
     assert "An earlier run" not in client.say("Something else.")
+
+
+@pytest.mark.parametrize("client", ["codex"], indirect=True)
+def test_an_archived_conversation_counts_once(client, stocked):
+    forge = connected(stocked, client)
+
+    def archive():
+        env = {"HOME": str(client.user), "TMPDIR": str(client.scratch)}
+        subprocess.run([client.program, "archive", client.session], env=env, check=True, timeout=60)
+
+    client.say("Read before it is archived.")
+    assert len(forge("observe", "--json").json) == 1
+    archive()
+    client.say("Archived first.")
+    archive()
+    assert [turn["prompt"] for turn in forge("observe", "--json").json] == ["Archived first."]
 
 
 def remember_command(client):

@@ -34,7 +34,7 @@ def linked(folder):
     return sorted(path.name for path in folder.iterdir() if path.is_symlink() and path.exists())
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "openclaw"])
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "cursor", "pi", "openclaw"])
 def test_a_bare_home_gets_links_and_is_bare_again_after(stocked, user, host):
     folder = user / (".claude" if host == "claude" else ".agents") / "skills"
     plan = stocked("connect", host, "--dry-run", "--json").json

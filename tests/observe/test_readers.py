@@ -12,10 +12,14 @@ from tests.support.transcripts import (
     Shell,
     claude,
     codex,
+    copilot,
     gemini,
     neutral,
+    openclaw,
     opencode,
+    opencode_2,
     pi,
+    qwen,
     stamp,
     write_lines,
 )
@@ -54,15 +58,20 @@ def test_every_host_gives_the_same_turns(read, writer):
     assert_is_the_script(read(writer(SCRIPT)))
 
 
-@pytest.mark.parametrize("writer", [claude, codex, gemini, pi])
+@pytest.mark.parametrize("writer", [claude, codex, gemini, pi, copilot, qwen])
 def test_a_turn_knows_its_conversation_folder_and_time(read, writer):
     turn = read(writer(SCRIPT, "abc"))[1]
     assert (turn.conversation, turn.cwd, turn.started, turn.time) == ("abc", "/work/app", START, START + 60)
 
 
-def test_opencode_is_read_without_being_changed(tmp_path):
-    path = opencode(tmp_path / "open code?.db", SCRIPT)
-    opencode(path, [Exchange("Count the lines")], "sub", START + 500, parent="s1")
+def test_openclaws_rows_are_read_whether_compressed_or_not(tmp_path):
+    assert_is_the_script(read_turns(openclaw(tmp_path / "agent.sqlite", SCRIPT)))
+
+
+@pytest.mark.parametrize("writer", [opencode, opencode_2])
+def test_opencode_is_read_without_being_changed(tmp_path, writer):
+    path = writer(tmp_path / "open code?.db", SCRIPT)
+    writer(path, [Exchange("Count the lines")], "sub", START + 500, parent="s1")
     before = path.read_bytes()
     *turns, subagent = read_turns(path)
     assert_is_the_script(turns)

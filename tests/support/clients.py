@@ -54,17 +54,18 @@ class Client:
     def program(self):
         return min(self.modules.glob(self.binary), key=lambda path: len(str(path)))  # the plain build
 
-    def say(self, prompt, *steps, resume=False):
+    def say(self, prompt, *steps, resume=False, statuses=(0,)):
         """Returns the last request to the model, as text."""
         self.steps, self.sent = deque(steps), []
         command, variables = self.command(prompt, self.session if resume else None)
-        path = os.pathsep.join([str(Path(shutil.which("node")).parent), os.defpath])
+        ripgrep = self.modules.glob("@vscode/ripgrep-*/bin")  # which OpenCode 1 would download
+        path = os.pathsep.join(map(str, [Path(shutil.which("node")).parent, *ripgrep, os.defpath]))
         env = {"HOME": str(self.user), "TMPDIR": str(self.scratch), "PATH": path, **variables}
         done = subprocess.run(
             command, cwd=self.project, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=240
         )
         self.output = done.stdout.decode()
-        assert done.returncode == 0 and self.sent, self.output + done.stderr.decode()
+        assert done.returncode in statuses and self.sent, self.output[-2000:] + done.stderr.decode()
         self.session = re.search(self.session_id, self.output)[1]
         return self.sent[-1]
 

@@ -6,6 +6,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import zstandard
+
 START = 1_800_000_000
 
 
@@ -135,6 +137,51 @@ def pi(exchanges, session="s1", start=START):
         yield line("assistant", [{"type": "text", "text": "Done."}], stopReason="stop")
 
 
+def copilot(exchanges, session="s1", start=START):
+    yield {"type": "session.start", "data": {"sessionId": session, "context": {"cwd": "/work/app"}}}
+    for time, prompt, commands in _numbered(exchanges, start):
+
+        def line(kind, time=time, **data):
+            return {"type": kind, "timestamp": stamp(time), "data": data}
+
+        yield line("user.message", content=prompt, transformedContent=f"<now/>{prompt}", messageId=f"m{time}")
+        for key, (command, output, code) in commands:
+            yield line("assistant.message", content="", toolRequests=[{"toolCallId": key}])
+            yield line(
+                "tool.execution_start", toolCallId=key, toolName="bash", arguments={"command": command}
+            )
+            text = f"{output}\n<shellId: 0 completed with exit code {code}>"
+            text += '\n\nTool "bash" succeeded. Additional guidance from postToolUse hooks:\nMind the time.'
+            result = {"result": {"content": text}, "shellExecution": {"exitCode": code}}
+            yield line("tool.execution_complete", toolCallId=key, success=True, **result)
+        yield line("assistant.message", content="Done.", toolRequests=[])
+
+
+def qwen(exchanges, session="s1", start=START):
+    for time, prompt, commands in _numbered(exchanges, start):
+
+        def line(kind, *parts, time=time, **more):
+            place = {"sessionId": session, "cwd": "/work/app", "timestamp": stamp(time)}
+            return {"type": kind, "message": {"parts": list(parts)}, **place, **more}
+
+        added = {
+            "text": "<qwen:user-prompt-submit-context>\nMind the time.\n</qwen:user-prompt-submit-context>"
+        }
+        yield line("user", {"text": prompt}, added, uuid=f"uuid-{time}", provenance="real_user")
+        for key, (command, output, code) in commands:
+            call = {"id": key, "name": "run_shell_command"}
+            yield line("assistant", {"functionCall": call | {"args": {"command": command}}})
+            text = (
+                f"Command: {command}\nDirectory: (root)\nOutput: {output}\nError: (none)\nExit Code: {code}\n"
+            )
+            response = {"error" if code else "output": f"{text}Signal: (none)"}
+            facts = {"status": "error" if code else "success"}
+            yield line(
+                "tool_result", {"functionResponse": call | {"response": response}}, toolCallResult=facts
+            )
+        yield line("assistant", {"text": "Hm.", "thought": True}, {"text": "Done."})
+
+
 def neutral(exchanges, session="s1", start=START):
     for time, prompt, commands in _numbered(exchanges, start):
         yield {"role": "user", "content": prompt, "timestamp": stamp(time)}
@@ -150,7 +197,7 @@ def untimed(exchanges, session="s1", start=START):
         yield {key: value for key, value in message.items() if key != "timestamp"}
 
 
-WRITERS = (claude, codex, codex_classic, gemini, pi, neutral, untimed)
+WRITERS = (claude, codex, codex_classic, gemini, pi, copilot, qwen, neutral, untimed)
 
 
 def opencode(path, exchanges, session="s1", start=START, parent=None):
@@ -189,4 +236,49 @@ def opencode(path, exchanges, session="s1", start=START, parent=None):
                         "INSERT OR IGNORE INTO part VALUES (?, ?, ?)",
                         (f"{key}-{number}", key, json.dumps(part)),
                     )
+    return path
+
+
+def opencode_2(path, exchanges, session="s1", start=START, parent=None, tools=()):
+    """Like `opencode`. `tools` are further calls in each turn, as a name and a state."""
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executescript(
+            "CREATE TABLE IF NOT EXISTS session_v2 (id PRIMARY KEY, parent_id, directory);"
+            "CREATE TABLE IF NOT EXISTS session_message (id PRIMARY KEY, session_id, type, seq, time_created,"
+            " time_updated, data);"
+        )
+        db.execute("INSERT OR IGNORE INTO session_v2 VALUES (?, ?, '/work/app')", (session, parent))
+        for time, prompt, commands in _numbered(exchanges, start):
+            calls = []
+            for _, (command, output, code) in commands:
+                texts = [{"type": "text", "text": text} for text in (output, f"Exited with code {code}")]
+                state = {"input": {"command": command}, "content": texts[: 1 + bool(code)]}
+                calls.append(("shell", state | {"status": "completed", "metadata": {"exit": code}}))
+            parts = [{"type": "tool", "name": name, "state": state} for name, state in [*calls, *tools]]
+            messages = [
+                ("user", {"text": prompt}),
+                ("synthetic", {"text": "No, that's wrong."}),
+                ("assistant", {"content": [*parts, {"type": "text", "text": "Done."}]}),
+                ("idle", {"outcome": "succeeded"}),
+            ]
+            for moment, (kind, data) in enumerate(messages, int(time * 1000)):
+                text = json.dumps(data | {"time": {"created": moment}})
+                row = (f"{session}-{moment}", session, kind, moment, moment, moment, text)
+                db.execute("INSERT OR IGNORE INTO session_message VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    return path
+
+
+def openclaw(path, exchanges, session="s1", start=START):
+    """Like `opencode`. Every other row is compressed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS transcript_events (session_id, seq, created_at, event_json,"
+            " event_zstd, PRIMARY KEY (session_id, seq))"
+        )
+        for number, entry in enumerate(pi(exchanges, session, start)):
+            text = json.dumps(entry)
+            stored = (None, zstandard.compress(text.encode())) if number % 2 else (text, None)
+            row = (session, number, int(start + number) * 1000, *stored)
+            db.execute("INSERT OR IGNORE INTO transcript_events VALUES (?, ?, ?, ?, ?)", row)
     return path

@@ -11,6 +11,13 @@ _ANSWER = re.compile(r"User (?:responded|selected): (.*)", re.DOTALL)
 _PLAN_REFUSED = re.compile(r"Plan not approved\.(?: User feedback:\n\n(.*)\n\nPlease update the)?", re.DOTALL)
 
 
+def _comment(decision: Record) -> str:
+    """Return what a person typed on refusing a call. Autopilot refuses alike, in words of its own."""
+    result, source = decision["result"], decision.get("decisionSource", "human_response")
+    is_theirs = result.get("kind") == "denied-interactively-by-user" and source == "human_response"
+    return text_of(result.get("feedback")) if is_theirs else ""
+
+
 class CopilotReader(Reader):
     host = "copilot"
 
@@ -23,10 +30,7 @@ class CopilotReader(Reader):
     def feed(self, record: Record) -> None:
         kind, data, time = record["type"], record.get("data", {}), seconds(record.get("timestamp"))
         if kind == "permission.completed":
-            if data["result"].get("kind") == "denied-interactively-by-user":
-                self.typed(
-                    [data["result"].get("feedback") or ""], time, self.calls.get(data.get("toolCallId"))
-                )
+            self.typed([_comment(data)], time, self.calls.get(data.get("toolCallId")))
         elif record.get("agentId") or data.get("parentToolCallId"):
             return
         elif kind.startswith("session."):

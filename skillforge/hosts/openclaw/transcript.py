@@ -54,4 +54,6 @@ class OpenClawReader(PiReader, DatabaseReader):
             yield Session(context, updated, _rows(db, _EVENTS, session))
 
     def feed(self, record: Record) -> None:
+        # Its main session may last for months, so each turn is new or old by its own time.
+        self.context.pop("started", None)
         super().feed(json.loads(record["event_json"] or _decompressed(record["event_zstd"])))

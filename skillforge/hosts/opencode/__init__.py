@@ -1,16 +1,32 @@
 """OpenCode."""
 
+import re
+
 from skillforge.hosts import Hooks, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from skillforge.transcripts.reader import Reader
+
+_PARTIAL_READ = r"(?s)<path>[^\n]*\n<type>file</type>\n<content>\n(.*)\n\n\([^\n]*\)\n</content>"
+
+
+def lines_read(output: str) -> str:
+    """Drop what version 1 puts around a file's lines, which the stall guard would take for new ones."""
+    return found[1] if (found := re.match(_PARTIAL_READ, output)) else output
 
 
 class OpenCodeHooks(Hooks):
     settings = "$XDG_CONFIG_HOME/opencode/plugins/skillforge.js"
     is_plugin = True
     first_run = "Start OpenCode again."
+
+    def translated(self, fields: "dict[str, Any]") -> "dict[str, Any]":
+        if fields.get("tool_name") == "read" and isinstance(output := fields.get("tool_response"), str):
+            fields["tool_response"] = lines_read(output)
+        return fields
 
 
 class OpenCode(Host):

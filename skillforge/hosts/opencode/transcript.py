@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
+from skillforge.hosts.opencode import lines_read
 from skillforge.transcripts.reader import DatabaseReader, Record, Session, seconds, text_of
 from skillforge.transcripts.turn import Call, Outcome
 from skillforge.transcripts.typed import split_refusal
@@ -29,7 +30,8 @@ GROUP BY session_v2.id HAVING updated >= ? ORDER BY min(session_message.time_cre
 _MESSAGES_2 = "SELECT type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
 _TABLES, _TABLES_2 = frozenset({"session", "message", "part"}), frozenset({"session_v2", "session_message"})
 _NOTICE = "\n\n<skillforge>"  # what our plugin adds to a result
-_BY_A_RULE = "Permission denied"
+# A rule's refusal and a headless run's stand where a person's comment would.
+_BY_NOBODY = ("Permission denied: ", "This non-interactive run cannot ask")
 
 
 def _records(db: sqlite3.Connection, session: str) -> Iterator[Record]:
@@ -140,7 +142,7 @@ class OpenCodeReader(DatabaseReader):
             self.attach(call, state.get("content"))
         elif state.get("status") == "error" and (cause := state["error"].get("type")) != "aborted":
             error = text_of(state["error"].get("message"))
-            if cause == "permission.rejected" and not error.startswith(_BY_A_RULE):
+            if cause == "permission.rejected" and not error.startswith(_BY_NOBODY):
                 self.settle(call, "The user rejected it.", ended, outcome="denied")
                 self.typed([error], ended, call)  # a person's comment is the whole message
             else:
@@ -148,6 +150,7 @@ class OpenCodeReader(DatabaseReader):
                 self.settle(call, error, ended, failed=True, ran=call.name != "shell", outcome=outcome)
 
     def _completed(self, call: Call, output: str, metadata: Record, time: float | None) -> None:
+        output = lines_read(output) if call.name == "read" else output
         self.settle(call, output.partition(_NOTICE)[0], time, exit_code=metadata.get("exit"))
         if call.name == "question":
             self.typed([", ".join(answer) for answer in metadata.get("answers") or ()], time, call)
