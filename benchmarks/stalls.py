@@ -24,7 +24,7 @@ from skillforge.observe.stalling import diagnose
 from skillforge.stalls.detector import LEVELS
 
 CAUGHT = 25 / 60
-FALSE_ALARMS = {"notice": 0.05, "replan": 0.02, "ask": 0.01, "abort": 0}
+FALSE_ALARMS = {"notice": 0.02, "replan": 0.02, "ask": 0.01, "abort": 0}
 GROWTH, START_UP = 1.5, 3
 
 

@@ -25,6 +25,7 @@ _ASKING_TOOLS = (
     "request_user_input",
     "question",
 )
+_IMAGES, _IMAGE_BYTES = (".png", ".jpg", ".jpeg", ".gif", ".webp"), 1 << 22
 _FORMAT = 1  # raise it when what is saved changes shape
 _KEPT_SECONDS = 14 * 86400
 _SEGMENTS_KEPT = 200
@@ -74,6 +75,10 @@ class Guard:
             self.prompt()
             return Reply()
         step = Step(tool, arguments, _text(result), failed, exit_code)
+        if not step.failed and step.action == "read" and step.path.lower().endswith(_IMAGES):
+            # Some hosts tell their hooks only that an image was read.
+            shown = _checksum(os.path.join(self._origin["cwd"], step.path))
+            step = Step(tool, arguments, f"[image {shown}]", failed, exit_code) if shown else step
         now = time.time() if now is None else now
         return self._update(
             lambda detector, mode: self._answer(detector, detector.take(step, now), mode, now)
@@ -202,6 +207,17 @@ def _text(result: object) -> str:
         return _text([result["stdout"], result.get("stderr"), result.get("backgroundTaskId")])
     inner = next((key for key in ("llmContent", "file", "content", "text") if result.get(key)), None)
     return _text(result[inner]) if inner else str(result)
+
+
+def _checksum(path: str) -> int:
+    """Return a checksum of a file's start, or 0 if it cannot be read."""
+    try:
+        if os.path.isfile(path):  # and no pipe, which would block
+            with open(path, "rb") as stream:
+                return crc32(stream.read(_IMAGE_BYTES))
+    except OSError:
+        pass
+    return 0
 
 
 def _name(text: str) -> str:

@@ -133,7 +133,7 @@ def _follow(turn: Turn, diagnosis: Diagnosis, detector: StallDetector) -> None:
             verdict = detector.step(
                 event.name,
                 event.arguments,
-                event.output,
+                event.output if turn.has_results else f"unknown result {diagnosis.steps}",
                 failed=not event.ok,
                 exit_code=event.exit_code,
                 time=event.time,

@@ -72,6 +72,7 @@ class Reader:
     """
 
     host: ClassVar[str]
+    logs_results: ClassVar[bool] = True
     shares_ids_with: ClassVar[str] = ""  # the host in whose format the same turns may be logged too
 
     def __init__(self, context: Record, offset: int = 0, shorten: Shorten | None = None) -> None:
@@ -123,6 +124,7 @@ class Reader:
             previous=context.get("previous", ""),
             started=context.setdefault("started", time),
             ended=time,
+            has_results=self.logs_results,
         )
         if human:
             context["previous"] = self.turn.id

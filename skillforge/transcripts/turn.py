@@ -84,6 +84,7 @@ class Turn:
     log: str = ""  # the transcript that has it unclipped, if the ledger knows of one
     # Files that its tools wrote, each with the digest of its content where the transcript shows all of it.
     written: dict[str, str] = field(default_factory=dict)
+    has_results: bool = True  # false if the host does not log what its tools gave
 
     @property
     def calls(self) -> list[Call]:

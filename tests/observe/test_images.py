@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from skillforge.core.settings import Settings
+from skillforge.observe.guard import Guard
 from skillforge.observe.logs import Log
 from skillforge.observe.stalling import diagnose
 from tests.support import transcripts
@@ -59,6 +60,26 @@ def pi(key, data):
     return [{"type": "message", "message": message} for message in messages]
 
 
+def qwen(key, data):
+    image = {"inlineData": {"mimeType": "image/png", "data": data}}
+    parts = {
+        "assistant": {"functionCall": {"id": key, "name": "read_file", "args": PLOT}},
+        "tool_result": {"functionResponse": {"id": key, "response": {"output": ""}, "parts": [image]}},
+    }
+    return [{"type": kind, "message": {"parts": [part]}} for kind, part in parts.items()]
+
+
+def copilot(key, data):
+    result = {
+        "content": "Viewed it.",
+        "binaryResultsForLlm": [{"type": "image", "assetId": f"sha256:{data}"}],
+    }
+    return [
+        {"type": "tool.execution_start", "data": {"toolCallId": key, "toolName": "view", "arguments": PLOT}},
+        {"type": "tool.execution_complete", "data": {"toolCallId": key, "success": True, "result": result}},
+    ]
+
+
 def neutral(key, data):
     call = {"id": key, "function": {"name": "mcp__browser__screenshot", "arguments": "{}"}}
     image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
@@ -85,7 +106,7 @@ def write(path, host, pictures):
     return path
 
 
-@pytest.mark.parametrize("host", [claude, codex, codex_classic, gemini, pi, neutral, opencode])
+@pytest.mark.parametrize("host", [claude, codex, codex_classic, gemini, pi, qwen, copilot, neutral, opencode])
 def test_different_images_are_progress_and_equal_ones_a_loop(tmp_path, host):
     def judged(name, pictures):
         [found] = diagnose(Log(write(tmp_path / name, host, pictures)).turns(), Settings().stalls.limits())
@@ -96,3 +117,23 @@ def test_different_images_are_progress_and_equal_ones_a_loop(tmp_path, host):
         "none",
     )
     assert judged("still", ["AAAA"] * 8) == (8, "abort")
+
+
+def test_a_log_without_results_shows_no_loop(tmp_path):
+    asked = {"role": "user", "message": {"content": [{"type": "text", "text": "Draw the plot"}]}}
+    read = {
+        "role": "assistant",
+        "message": {"content": [{"type": "tool_use", "name": "Read", "input": PLOT}]},
+    }
+    log = Log(write_lines(tmp_path / "cursor.jsonl", [asked, *[read] * 8]))
+    [found] = diagnose(log.turns(), Settings().stalls.limits())
+    assert (found.steps, found.level) == (8, "none")
+
+
+def test_the_live_guard_looks_at_an_image_that_its_host_leaves_out(home, tmp_path):
+    def reply(content):
+        (tmp_path / "plot.png").write_bytes(content)
+        return Guard(str(home.root), "default", "s1", cwd=str(tmp_path)).after("view", PLOT, "Viewed it.")
+
+    assert not any(reply(b"PNG %d" % number).message for number in range(8))
+    assert "abort" in [reply(b"PNG") for _ in range(5)][-1].message

@@ -87,4 +87,5 @@ class CopilotReader(Reader):
         self.settle(
             call, output, time, failed=failed, exit_code=code, outcome="denied" if is_denied else None
         )
+        self.attach(call, (data.get("result") or {}).get("binaryResultsForLlm"))
         self.typed([said], time, call)

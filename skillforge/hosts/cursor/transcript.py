@@ -41,6 +41,7 @@ def _folders(slug: str, parent: str) -> Iterator[str]:
 
 class CursorReader(Reader):
     host = "cursor"
+    logs_results = False
 
     @staticmethod
     def recognises(record: Record) -> bool:

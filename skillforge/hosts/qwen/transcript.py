@@ -47,6 +47,8 @@ class QwenReader(Reader):
                     self._result(
                         known, response.get("response", {}), record.get("toolCallResult") or {}, time
                     )
+                    beside = [part for part in parts if "functionResponse" not in part]
+                    self.attach(known, [*beside, *(response.get("parts") or ())])
         elif record.get("subtype") == "chat_compression":
             self.note("compaction", time)
 
