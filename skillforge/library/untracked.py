@@ -59,6 +59,7 @@ class Untracked:
         found = now.at(snapshot) if snapshot else before
         by_hand, renames = self._leave(before, found, now, by_hand=True), self._leave(found, now, now)
         has_new_names = now.tree.children(layout.SKILLS).keys() != before.tree.children(layout.SKILLS).keys()
+        has_new_names |= now.tree.entry(layout.FORKS) != before.tree.entry(layout.FORKS)
         if (state or renames or has_new_names) and self._waiting.is_dir():
             write_atomically(self._marker, f"{tip} {_RETURNING}".encode())
             for folder in sorted(self._waiting.glob("*/*")):
@@ -75,13 +76,17 @@ class Untracked:
         changed = [name for name, entry in old.items() if new.get(name) != entry]
         # A person who gives one skill's name to another has moved whole folders.
         may_be_reused = not by_hand and (len(changed) > 1 or not new.keys() <= old.keys())
-        may_have_left = [name for name in changed if name not in new or may_be_reused]
+        # So has one who settles a hold by taking upstream's different skill of the same name.
+        swapped = [name for name in changed if after.base(name) and not before.base(name)]
+        may_have_left = [name for name in changed if name not in new or may_be_reused or name in swapped]
         found = {name: paths for name in may_have_left if (paths := self._leftovers(name, now))}
         if not (found or (may_have_left and self._wants_renames)):
             return {}
-        renames = {old: new for old, new in _successors(before, after).items() if old != new}
+        successors = _successors(before, after)
+        renames = {old: new for old, new in successors.items() if old != new}
         for name, paths in found.items():
-            if name not in new or name in renames or name in renames.values():
+            is_gone = name not in new or (name in swapped and name not in successors)
+            if is_gone or name in renames or name in renames.values():
                 folder = self._worktree.path / skill_path(name)
                 for path in paths:
                     _move(folder, self._waiting / before.commit / name, path)

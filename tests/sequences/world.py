@@ -111,7 +111,8 @@ class Machine:
 
     def has_a_skill_twice(self):
         subjects = [
-            Text.of("", path.read_text()).subjects for path in self.worktree.glob("skills/*/SKILL.md")
+            tuple(re.findall(r"# Subject (\w+)", path.read_text()))
+            for path in self.worktree.glob("skills/*/SKILL.md")
         ]
         return len(set(subjects)) < len(subjects)
 

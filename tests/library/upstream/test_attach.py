@@ -117,3 +117,15 @@ def test_an_adopted_clone_keeps_its_upstream_and_its_edits(forge, tmp_path):
     assert states(forge) == {"tax": "fork"}
     served = (Path.home() / ".agents/skills/tax/SKILL.md").read_text()
     assert all(part in served for part in ("committed one", "unsaved three", "stage seven"))
+
+
+def test_untracked_files_stay_with_a_skill_that_is_attached_and_leave_one_that_is_replaced(stocked, upstream):
+    stocked("new", "tax", "--description", "Mine.")
+    write_files(stocked.worktree, {"skills/tax/.env": "TOKEN=1\n"})
+    upstream.commit({"skills/tax/SKILL.md": skill_text("tax", VAT)})
+    stocked("update", status=3)
+    stocked("resolve", "tax", "--theirs")
+    assert not stocked.file("tax", ".env").exists()
+    stocked("revert", "HEAD")
+    stocked("attach", "tax", "office")
+    assert stocked.text("tax", ".env") == "TOKEN=1\n"
