@@ -13,7 +13,14 @@ from skillforge.connect.hook_settings import HookSettings, hook_command
 from skillforge.connect.links import Links
 from skillforge.connect.live import Live
 from skillforge.connect.overlaps import overlaps
-from skillforge.connect.problems import Problem, command_for, home_has_moved, link_problems, shadows
+from skillforge.connect.problems import (
+    Problem,
+    command_for,
+    home_has_moved,
+    host_has_moved,
+    link_problems,
+    shadows,
+)
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
 from skillforge.hosts import Hooks, Host
@@ -54,7 +61,7 @@ def check_hosts(checkup: Checkup) -> Iterator[Finding]:
 
 def _check_host(context: Context, record: Record, connection: Connection) -> Iterator[Finding]:
     host, links = host_named(connection.host), Links(record, connection)
-    problems = [*link_problems(record, connection), *shadows(record, connection)]
+    problems = [*link_problems(record, connection), *host_has_moved(connection), *shadows(record, connection)]
     if not problems and links.worktree.is_dir():
         yield Finding(host.name, "ok", f"{count(len(links.ours()), 'skill')} in {links.folder}")
     if blocked := [str(path) for parts in links.parts() for path in parts.blocked(links.ours())]:

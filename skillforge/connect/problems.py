@@ -34,6 +34,7 @@ def status_notes(context: Context) -> list[Note]:
     if not (connections := record.of(context.agent)):
         return []
     problems = [problem for one in record.folders(context.agent) for problem in link_problems(record, one)]
+    problems += [problem for one in connections for problem in host_has_moved(one)]
     problems = problems if record.is_at(context.home) else [home_has_moved(record)]
     return [
         Note("connected", ", ".join(one.label for one in connections)),
@@ -63,6 +64,25 @@ def home_has_moved(record: Record) -> Problem:
         text = f"This library is a copy: the hosts still use the one in {record.home}."
         return Problem(text, "skillforge connect HOST moves them all to this one.")
     return Problem.mendable(f"The library has moved from {record.home}, where the hosts still look for it.")
+
+
+def host_has_moved(connection: Connection) -> Iterator[Problem]:
+    """Say if this process's variables put the host elsewhere. One that lacks them proves nothing."""
+    host = host_named(connection.host)
+    if not (variables := [name for name in host.variables if os.environ.get(name)]):
+        return
+    places = locate(host, host.project_skills if connection.project else host.skills, connection.project)
+    expected = locate(
+        host, [*([host.hooks.settings] if host.hooks and connection.hooks else []), *host.transcripts]
+    )
+    known = {os.path.realpath(path) for path in (*connection.transcripts, connection.hooks) if path}
+    strays = [path for path in expected if os.path.realpath(path) not in known]
+    strays += places[:1] * (connection.skills not in map(os.path.realpath, places))
+    if strays:
+        yield Problem(
+            f"With {' and '.join(variables)} set, {host.title} uses {strays[0]}, which is not connected.",
+            f"{command_for(connection, 'disconnect')} && {command_for(connection, 'connect')}",
+        )
 
 
 def link_problems(record: Record, connection: Connection) -> Iterator[Problem]:

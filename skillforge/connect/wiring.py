@@ -13,7 +13,7 @@ from skillforge.connect.hook_settings import HookSettings, Plugin, find_program,
 from skillforge.connect.links import Drift, Links, folders_to_update, follow
 from skillforge.connect.live import Live
 from skillforge.connect.overlaps import overlaps
-from skillforge.connect.problems import command_for, link_problems, shadows, uncommitted
+from skillforge.connect.problems import command_for, host_has_moved, link_problems, shadows, uncommitted
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.home import Home
 from skillforge.core.text import count
@@ -184,7 +184,7 @@ def _checked(
 
 
 def _advice(record: Record, connection: Connection, adopting: bool) -> list[Note]:
-    problems, notes = [*shadows(record, connection)], []
+    problems, notes = [*host_has_moved(connection), *shadows(record, connection)], []
     if not adopting:
         problems += [one for one in link_problems(record, connection) if not one.is_mendable]
         links = Links(record, connection)
@@ -224,7 +224,9 @@ def _planned(record: Record, host: Host, agent: str, project: str, since: float)
                 f"{known.label} is connected to the agent {known.agent}.",
                 f"Run `{command_for(known, 'disconnect')}` first, or name a folder with --project.",
             )
-        hooks, transcripts = known.hooks or hooks, known.transcripts or transcripts
+        is_moved = any(host_has_moved(known))  # else this process may only lack the variables
+        transcripts = list(dict.fromkeys(known.transcripts + transcripts * is_moved)) or transcripts
+        hooks = known.hooks or hooks
         return replace(known, since=min(known.since, since), hooks=hooks, transcripts=transcripts)
     taken = {one.skills: one.agent for one in record.connections if one.agent != agent}
     folders = locate(host, host.project_skills if project else host.skills, project)

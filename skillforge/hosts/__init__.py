@@ -4,6 +4,8 @@ The hook loads its host's module around every tool call, so this module and thos
 A host with a transcript reader or a headless command is a package, and loads them only when asked.
 """
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -76,7 +78,8 @@ class Host:
 
     name: str
     title: str
-    variables: "Mapping[str, str]" = {}  # each with the folder that it stands for when it is not set
+    variables: "Mapping[str, str]" = {}  # each with the path that it stands for when it is not set
+    home = ""  # the folder that shows it to be installed
     skills: tuple[str, ...]  # where links may go, by preference
     project_skills: tuple[str, ...]  # the same, for a connection to one project
     borrowed_skills: tuple[str, ...] = ()  # other hosts' folders that it loads too
@@ -86,7 +89,7 @@ class Host:
     project_rivals: tuple[str, ...] = ()
     lists_rivals = False
     listing_characters = 0  # of names and descriptions that it shows the model whole; 0 is all
-    installed_skills: tuple[str, ...] = ()  # patterns for every skill that it loads from the user's home
+    plugin_skills: tuple[str, ...] = ()  # the folders of skills that its plugins bring; may hold `*`
     instruction_files: tuple[str, ...] = ("AGENTS.md",)  # by preference; the first is its own
     follows_imports = False  # whether a line `@path` in its instruction file loads that file too
     memory_bytes = 0  # how much it loads of its own `memory/MEMORY.md`, if it keeps one
@@ -94,6 +97,15 @@ class Host:
     transcripts: tuple[str, ...] = ()  # files or folders, which a connection records
     log_patterns: tuple[str, ...] = ()  # what to read in each of those folders, if not all of it
     hooks: Hooks | None = None
+
+    def place(self, variable: str) -> str:
+        """Return the path for which one of `variables` stands now."""
+        value = os.environ.get(variable)
+        return os.path.abspath(os.path.expanduser(value)) if value else self.variables[variable]
+
+    def skips(self, path: str) -> bool:
+        """Whether it leaves one of its paths unread, as it is set up now."""
+        return False
 
     def transcripts_now(self, recorded: list[str]) -> list[str]:
         """Return the `transcripts` of a connection that an earlier version may have recorded."""

@@ -17,13 +17,36 @@ def host_named(name: str) -> Host:
 
 
 def locate(host: Host, paths: Iterable[str], project: str = "") -> list[Path]:
-    """Turn paths as a `Host` gives them into absolute ones."""
+    """Turn paths as a `Host` gives them into absolute ones. One with a `*` gives those that exist."""
     found: list[Path] = []
-    for path in paths:
+    for path in (path for path in paths if not host.skips(path)):
         start, _, rest = path.partition("/")
-        if start.startswith("$"):
-            start = os.environ.get(start[1:]) or str(locate(host, [host.variables[start[1:]]])[0])
-        elif start != "~":
-            start, rest = project, path
-        found.append(Path(start).expanduser().absolute() / rest)
+        if start.startswith(("$", "~")):
+            folder = _expanded(host, start)
+        else:
+            folder, rest = Path(project).absolute(), path
+        found += sorted(folder.glob(rest)) if "*" in rest else [folder / rest]
     return found
+
+
+def personal_folders(host: Host) -> list[Path]:
+    """Return every folder outside a project from which the host loads skills."""
+    paths = [*host.skills, *host.borrowed_skills, *host.rivals, *host.plugin_skills]
+    return locate(host, (path for path in dict.fromkeys(paths) if path.startswith(("~", "$"))))
+
+
+def placing_variables() -> dict[str, str]:
+    """Return the variables of this process that move some host's folders, with whole paths as values."""
+    return {
+        name: str(_expanded(host, f"${name}"))
+        for host in HOSTS.values()
+        for name in host.variables
+        if os.environ.get(name)
+    }
+
+
+def _expanded(host: Host, path: str) -> Path:
+    start, _, rest = path.partition("/")
+    if start.startswith("$"):
+        return _expanded(host, host.place(start[1:])) / rest
+    return Path(path).expanduser().absolute()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from skillforge.core import settings
 from skillforge.core.config import Config, set_value
+from skillforge.hosts.registry import placing_variables
 from skillforge.library.context import Context
 from skillforge.schedule.due import cycle_hours
 from skillforge.schedule.timer import find_timer, install_timer, remove_timer
@@ -42,7 +43,8 @@ def install_schedule(context: Context, preset: str | None, scheduler: str | None
         own = {Config(context.home, agent).schedule.preset for agent in context.store.agents()} - {shared}
         hours = min(settings.PRESETS[name].cycle_hours for name in (preset, *own))
     argv = [sys.executable, "-P", "-m", "skillforge", "run"]
-    timer = install_timer(context.home, argv, hours, os.environ.get("PATH", os.defpath), scheduler)
+    variables = {"PATH": os.environ.get("PATH", os.defpath), **placing_variables()}
+    timer = install_timer(context.home, argv, hours, variables, scheduler)
     if preset:
         set_value(context.home, "schedule.preset", preset)
     return _described(context, timer)

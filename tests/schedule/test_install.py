@@ -1,5 +1,6 @@
 """PATH holds git and a stand-in for crontab, so the machine's own schedulers are out of reach."""
 
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -56,3 +57,15 @@ def test_a_missing_scheduler_changes_nothing(stocked):
     assert "no working systemd" in stocked.refuses(
         "schedule", "install", "--scheduler", "systemd", "--preset", "frugal"
     )
+
+
+def test_the_timer_carries_the_variables_that_move_a_host(stocked, monkeypatch, tmp_path):
+    given = {"CLAUDE_CONFIG_DIR": "~/my claude", "CODEX_HOME": "codex", "ANTHROPIC_API_KEY": "hunter2"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    stocked("schedule", "install")
+    words = shlex.split((stocked.home / "timer.sh").read_text(), comments=True)
+    carried = dict(word.split("=", 1) for word in words if "=" in word)
+    assert carried.keys() == {"PATH", "SKILLFORGE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"}
+    assert carried["CLAUDE_CONFIG_DIR"] == str(Path.home() / "my claude")
+    assert carried["CODEX_HOME"] == str(tmp_path / "codex")

@@ -74,7 +74,11 @@ def test_awkward_paths_reach_the_job_unchanged(offer, tmp_path, scheduler):
     home, report, program = Home(tmp_path / AWKWARD), tmp_path / "report", tmp_path / f"{AWKWARD} python"
     program.symlink_to(sys.executable)
     code = "import json, os, sys; json.dump([sys.argv[2:], dict(os.environ)], open(sys.argv[1], 'w'))"
-    fire(install_timer(home, [str(program), "-c", code, str(report), AWKWARD, ""], 2, f"/{AWKWARD}:/bin"))
+    fire(
+        install_timer(
+            home, [str(program), "-c", code, str(report), AWKWARD, ""], 2, {"PATH": f"/{AWKWARD}:/bin"}
+        )
+    )
     arguments, environment = json.loads(report.read_text())
     assert arguments == [AWKWARD, ""]
     assert (environment["SKILLFORGE_HOME"], environment["PATH"]) == (str(home.root), f"/{AWKWARD}:/bin")
@@ -84,10 +88,10 @@ def test_awkward_paths_reach_the_job_unchanged(offer, tmp_path, scheduler):
 def test_installing_again_replaces_and_removing_spares_other_homes(offer, home, tmp_path, scheduler):
     offer(scheduler)
     other = Home(tmp_path / "other")
-    kept = install_timer(other, ["run"], 4, "/bin")
+    kept = install_timer(other, ["run"], 4, {"PATH": "/bin"})
     assert find_timer(home) is None
     for hours in (1, 1, 24, 12):
-        timer = install_timer(home, ["run"], hours, "/bin")
+        timer = install_timer(home, ["run"], hours, {"PATH": "/bin"})
         assert find_timer(home) == timer == (scheduler, timer.location, hours, True)
     assert remove_timer(home) == [timer]
     assert (find_timer(home), remove_timer(home), find_timer(other)) == (None, [], kept)
@@ -98,7 +102,7 @@ def test_the_users_cron_lines_are_kept_byte_for_byte(offer, home):
     table, theirs = Path.home() / "table", b"MAILTO=me\r\n\n# caf\xe9\n5 * * * * skillforge run"
     table.write_bytes(theirs)
     for _ in range(2):
-        install_timer(home, ["run"], 2, "/bin")
+        install_timer(home, ["run"], 2, {"PATH": "/bin"})
     assert re.fullmatch(re.escape(theirs) + rb"\n0 \*/2 \* \* \* [^\n]+\n", table.read_bytes())
     table.write_bytes(table.read_bytes().replace(b"0 */2", b"# 0 */2"))
     assert not find_timer(home).active
@@ -109,24 +113,24 @@ def test_the_users_cron_lines_are_kept_byte_for_byte(offer, home):
 def test_a_crontab_that_cannot_be_read_is_not_overwritten(offer, home):
     offer("cron", """[ "$1" = - ] && : > "$HOME/table"; echo 'Permission denied' >&2; exit 1""")
     with pytest.raises(SkillforgeError, match="`crontab -l` failed: Permission denied"):
-        install_timer(home, ["run"], 2, "/bin")
+        install_timer(home, ["run"], 2, {"PATH": "/bin"})
     assert not (Path.home() / "table").exists()
 
 
 def test_cron_serves_until_systemd_has_a_user_manager(offer, home):
     offer("cron")
     offer("systemd", "exit 1")
-    assert install_timer(home, ["run"], 2, "/bin").scheduler == "cron"
+    assert install_timer(home, ["run"], 2, {"PATH": "/bin"}).scheduler == "cron"
     offer("systemd")
-    assert install_timer(home, ["run"], 2, "/bin").scheduler == "systemd"
+    assert install_timer(home, ["run"], 2, {"PATH": "/bin"}).scheduler == "systemd"
     assert (Path.home() / "table").read_text() == ""
-    assert install_timer(home, ["run"], 2, "/bin", "cron") == find_timer(home)
+    assert install_timer(home, ["run"], 2, {"PATH": "/bin"}, "cron") == find_timer(home)
 
 
 def test_a_timer_that_would_not_start_is_reported_as_inactive(offer, home):
     offer("systemd", "case $2 in enable|is-active) echo 'Unit is masked' >&2; exit 1;; esac")
     with pytest.raises(SkillforgeError, match="Unit is masked"):
-        install_timer(home, ["run"], 2, "/bin")
+        install_timer(home, ["run"], 2, {"PATH": "/bin"})
     assert not find_timer(home).active
 
 
@@ -142,5 +146,5 @@ def test_a_timer_that_would_not_start_is_reported_as_inactive(offer, home):
 )
 def test_what_cannot_be_scheduled_is_refused(home, argv, hours, scheduler, cause):
     with pytest.raises(SkillforgeError, match=cause):
-        install_timer(home, argv, hours, "/bin", scheduler)
+        install_timer(home, argv, hours, {"PATH": "/bin"}, scheduler)
     assert list(Path.home().iterdir()) == []

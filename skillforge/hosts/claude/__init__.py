@@ -23,10 +23,11 @@ class Claude(Host):
     name = "claude"
     title = "Claude Code"
     variables = {"CLAUDE_CONFIG_DIR": "~/.claude"}
+    home = "$CLAUDE_CONFIG_DIR"
     skills = project_rivals = ("$CLAUDE_CONFIG_DIR/skills",)
     project_skills = (".claude/skills",)
     listing_characters = 20_000
-    installed_skills = (".claude/skills/*", ".claude/plugins/cache/*/*/*/skills/*")
+    plugin_skills = ("$CLAUDE_CONFIG_DIR/plugins/cache/*/*/*/skills",)
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
     follows_imports = True
     memory_bytes = 25_000

@@ -38,12 +38,13 @@ class Codex(Host):
     name = "codex"
     title = "Codex"
     variables = {"CODEX_HOME": "~/.codex"}
+    home = "$CODEX_HOME"
     skills = rivals = ("~/.agents/skills", "$CODEX_HOME/skills")
     project_skills = (".agents/skills", ".codex/skills")
     project_rivals = skills + project_skills
     lists_rivals = True
     listing_characters = 20_000
-    installed_skills = (".agents/skills/*", ".codex/skills/*", ".codex/plugins/cache/*/*/*/skills/*")
+    plugin_skills = ("$CODEX_HOME/plugins/cache/*/*/*/skills",)
     transcripts = ("$CODEX_HOME/sessions", "$CODEX_HOME/archived_sessions")
     hooks = CodexHooks()
 

@@ -48,12 +48,12 @@ class Copilot(Host):
     name = "copilot"
     title = "Copilot CLI"
     variables = {"COPILOT_HOME": "~/.copilot"}
+    home = "$COPILOT_HOME"
     skills = ("~/.agents/skills", "$COPILOT_HOME/skills")
     project_skills = (".agents/skills", ".github/skills")
     borrowed_skills = (".claude/skills",)
     rivals = ("$COPILOT_HOME/skills",)
     project_rivals = (".github/skills",)
-    installed_skills = (".agents/skills/*", ".copilot/skills/*")
     instruction_files = ("AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md", "GEMINI.md")
     transcripts = ("$COPILOT_HOME/session-state",)
     log_patterns = ("*/events.jsonl",)  # the agent keeps files of its own beside it

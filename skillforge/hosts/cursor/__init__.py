@@ -54,10 +54,10 @@ class CursorHooks(Hooks):
 class Cursor(Host):
     name = "cursor"
     title = "Cursor"
+    home = "~/.cursor"
     skills = ("~/.agents/skills", "~/.cursor/skills")
     project_skills = (".agents/skills", ".cursor/skills")
     borrowed_skills = ("~/.claude/skills", ".claude/skills", "~/.codex/skills", ".codex/skills")
-    installed_skills = (".agents/skills/*", ".cursor/skills/*", ".claude/skills/*", ".codex/skills/*")
     transcripts = ("~/.cursor/projects",)
     log_patterns = ("*/agent-transcripts",)
     hooks = CursorHooks()

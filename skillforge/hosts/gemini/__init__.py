@@ -30,11 +30,12 @@ class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
     variables = {"GEMINI_CLI_HOME": "~"}
+    home = "$GEMINI_CLI_HOME/.gemini"
     skills = ("$GEMINI_CLI_HOME/.agents/skills", "$GEMINI_CLI_HOME/.gemini/skills")
     project_skills = (".agents/skills", ".gemini/skills")
     rivals = ("$GEMINI_CLI_HOME/.agents/skills",)
     project_rivals = (".agents/skills",)
-    installed_skills = (".agents/skills/*", ".gemini/skills/*", ".gemini/extensions/*/skills/*")
+    plugin_skills = ("$GEMINI_CLI_HOME/.gemini/extensions/*/skills",)
     instruction_files = ("GEMINI.md",)
     follows_imports = True
     transcripts = ("$GEMINI_CLI_HOME/.gemini/tmp",)

@@ -18,10 +18,12 @@ _EVERYWHERE = Place(_IN_PRIVATE | {"openclaw"}, most_characters=20_000)
 class OpenClaw(Host):
     name = "openclaw"
     title = "OpenClaw"
-    skills = ("~/.agents/skills", "~/.openclaw/skills")
+    variables = {"OPENCLAW_HOME": "~", "OPENCLAW_STATE_DIR": "$OPENCLAW_HOME/.openclaw"}
+    home = "$OPENCLAW_STATE_DIR"
+    skills = ("~/.agents/skills", "$OPENCLAW_STATE_DIR/skills")
     project_skills = (".agents/skills",)
     follows_project_links = False  # it refuses a link that leads out of the project
-    rivals = ("~/.openclaw/workspace/skills", "~/.agents/skills")
+    rivals = ("$OPENCLAW_STATE_DIR/workspace/skills", "~/.agents/skills")
     project_rivals = ("skills",)
     workspace_files = {
         "AGENTS.md": _EVERYWHERE,
@@ -31,7 +33,7 @@ class OpenClaw(Host):
         "MEMORY.md": Place(_IN_PRIVATE, is_private=True, most_lines=200, most_characters=20_000),
         DAILY_NOTES: Place(_IN_PRIVATE, is_private=True, is_daily=True, is_log=True),
     }
-    transcripts = ("~/.openclaw/agents",)
+    transcripts = ("$OPENCLAW_STATE_DIR/agents",)
     log_patterns = ("*/sessions", "*/agent/openclaw-agent.sqlite")
 
     def transcripts_now(self, recorded: list[str]) -> list[str]:
@@ -43,6 +45,13 @@ class OpenClaw(Host):
         from skillforge.hosts.openclaw.transcript import OpenClawReader
 
         return OpenClawReader
+
+    def skips(self, path: str) -> bool:
+        """Once its state has moved, it loads nothing from the shared folder."""
+        if path != "~/.agents/skills":
+            return False
+        state = self.place("OPENCLAW_STATE_DIR").replace("$OPENCLAW_HOME", self.place("OPENCLAW_HOME"))
+        return os.path.expanduser(state) != os.path.expanduser("~/.openclaw")
 
 
 HOST = OpenClaw()

@@ -1,5 +1,6 @@
 """OpenCode."""
 
+import os
 import re
 
 from skillforge.hosts import Hooks, Host
@@ -32,16 +33,26 @@ class OpenCodeHooks(Hooks):
 class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
-    variables = {"XDG_CONFIG_HOME": "~/.config", "XDG_DATA_HOME": "~/.local/share"}
+    variables = {
+        "XDG_CONFIG_HOME": "~/.config",
+        "XDG_DATA_HOME": "~/.local/share",
+        "OPENCODE_DB": "$XDG_DATA_HOME/opencode/opencode.db",
+    }
+    home = "$XDG_CONFIG_HOME/opencode"
     skills = ("~/.agents/skills", "$XDG_CONFIG_HOME/opencode/skills")
     project_skills = (".agents/skills", ".opencode/skills")
     borrowed_skills = ("~/.claude/skills", ".claude/skills")
     rivals = ("$XDG_CONFIG_HOME/opencode/skills",)
     project_rivals = (".opencode/skills",)
-    installed_skills = (".agents/skills/*", ".claude/skills/*", ".config/opencode/skills/*")
     instruction_files = ("AGENTS.md", "CLAUDE.md")
-    transcripts = ("$XDG_DATA_HOME/opencode/opencode.db",)
+    transcripts = ("$OPENCODE_DB",)
     hooks = OpenCodeHooks()
+
+    def place(self, variable: str) -> str:
+        """A relative OPENCODE_DB starts from the data folder."""
+        if variable == "OPENCODE_DB" and (name := os.environ.get(variable)):
+            return os.path.join("$XDG_DATA_HOME/opencode", name)
+        return super().place(variable)
 
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.opencode.transcript import OpenCodeReader

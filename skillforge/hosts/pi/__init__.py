@@ -1,5 +1,6 @@
 """pi."""
 
+import os
 import re
 
 from skillforge.hosts import Hooks, Host
@@ -30,20 +31,41 @@ class PiHooks(Hooks):
 
 class Pi(Host):
     name = title = "pi"
-    variables = {"PI_CODING_AGENT_DIR": "~/.pi/agent"}
+    variables = {
+        "PI_CODING_AGENT_DIR": "~/.pi/agent",
+        "PI_CODING_AGENT_SESSION_DIR": "$PI_CODING_AGENT_DIR/sessions",
+    }
+    home = "$PI_CODING_AGENT_DIR"
     skills = ("~/.agents/skills", "$PI_CODING_AGENT_DIR/skills")
     project_skills = (".agents/skills", ".pi/skills")
     rivals = ("$PI_CODING_AGENT_DIR/skills",)
     project_rivals = (".pi/skills",)
-    installed_skills = (".agents/skills/*", ".pi/agent/skills/*")
     instruction_files = ("AGENTS.md", "CLAUDE.md")
-    transcripts = ("$PI_CODING_AGENT_DIR/sessions",)
+    transcripts = ("$PI_CODING_AGENT_SESSION_DIR",)
     hooks = PiHooks()
+
+    def place(self, variable: str) -> str:
+        """The setting sessionDir also moves the sessions. A relative one is no single folder."""
+        if variable == "PI_CODING_AGENT_SESSION_DIR" and not os.environ.get(variable):
+            folder = os.path.expanduser(_setting(self.place("PI_CODING_AGENT_DIR"), "sessionDir"))
+            if os.path.isabs(folder):
+                return folder
+        return super().place(variable)
 
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.pi.transcript import PiReader
 
         return PiReader
+
+
+def _setting(folder: str, name: str) -> str:
+    from skillforge.text.jsonc import Document
+
+    try:
+        with open(os.path.expanduser(f"{folder}/settings.json"), encoding="utf-8") as stream:
+            return str(Document(stream.read()).value[name])
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
 
 
 HOST = Pi()

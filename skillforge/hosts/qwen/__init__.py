@@ -41,11 +41,12 @@ class Qwen(Host):
     name = "qwen"
     title = "Qwen Code"
     variables = {"QWEN_HOME": "~/.qwen", "QWEN_RUNTIME_DIR": "$QWEN_HOME"}
+    home = "$QWEN_HOME"
     skills = ("~/.agents/skills", "$QWEN_HOME/skills")
     project_skills = (".agents/skills", ".qwen/skills")
     rivals = ("$QWEN_HOME/skills",)
     project_rivals = (".qwen/skills",)
-    installed_skills = (".agents/skills/*", ".qwen/skills/*", ".qwen/extensions/*/skills/*")
+    plugin_skills = ("$QWEN_HOME/extensions/*/skills",)
     instruction_files = ("QWEN.md", "AGENTS.md")
     follows_imports = True
     transcripts = ("$QWEN_RUNTIME_DIR/projects",)

@@ -8,7 +8,8 @@ from pathlib import Path
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.text import one_line
-from skillforge.hosts.registry import HOSTS
+from skillforge.hosts.connections import read_record
+from skillforge.hosts.registry import HOSTS, personal_folders
 from skillforge.learn.project import find_project
 from skillforge.learn.reflect.words import terms
 from skillforge.library import layout
@@ -36,7 +37,7 @@ class Listed:
 def host_skills(turns: Sequence[Turn], home: Path) -> dict[str, str]:
     """Read the skills of the turns' projects and hosts, except links into the library at `home`."""
     found: dict[str, str] = {}
-    for path in _host_files(turns):
+    for path in _host_files(turns, home):
         try:
             if path.is_file() and not path.resolve().is_relative_to(home.resolve()):
                 found.setdefault(path.parent.name, path.read_text("utf-8", "replace"))
@@ -45,14 +46,17 @@ def host_skills(turns: Sequence[Turn], home: Path) -> dict[str, str]:
     return found
 
 
-def _host_files(turns: Sequence[Turn]) -> Iterator[Path]:
+def _host_files(turns: Sequence[Turn], home: Path) -> Iterator[Path]:
     folders = {turn.cwd for turn in turns if turn.cwd}
     for root in sorted({root for cwd in folders for root in (Path(cwd), find_project(cwd).root)}):
         for folder in _IN_A_PROJECT:
             yield from sorted(root.glob(f"{folder}/*/SKILL.md"))
-    hosts = {HOSTS[turn.host] for turn in turns if turn.host in HOSTS}
-    for pattern in sorted({pattern for host in hosts for pattern in host.installed_skills}):
-        yield from sorted(Path.home().glob(f"{pattern}/SKILL.md"))
+    hosts = {turn.host for turn in turns} & HOSTS.keys()
+    # A connection knows where its host was moved to, even if this process lacks the variable.
+    connections = read_record(Home(home)).connections
+    connected = {Path(one.skills) for one in connections if one.host in hosts and not one.project}
+    for place in sorted(connected.union(*(personal_folders(HOSTS[name]) for name in hosts))):
+        yield from sorted(place.glob("*/SKILL.md"))
 
 
 def projects_skills(turns: Sequence[Turn], home: Home) -> dict[str, str]:

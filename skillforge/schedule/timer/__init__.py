@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.home import Home
@@ -15,14 +15,14 @@ from skillforge.schedule.timer.systemd import Systemd
 
 
 def install_timer(
-    home: Home, argv: Sequence[str], hours: int, path: str, scheduler: str | None = None
+    home: Home, argv: Sequence[str], hours: int, variables: Mapping[str, str], scheduler: str | None = None
 ) -> Timer:
     """Set this home's one timer, in the first scheduler that works here unless one is named."""
     if hours < 1 or 24 % hours:
         raise SkillforgeError(f"A timer cannot run every {hours} hours.", "Use 1, 2, 3, 4, 6, 8, 12 or 24.")
-    if any(re.search(r"[\x00-\x1f\x7f]", text) for text in (*argv, path, str(home.root))):
+    if any(re.search(r"[\x00-\x1f\x7f]", text) for text in (*argv, *variables.values(), str(home.root))):
         raise SkillforgeError(
-            "A timer's command, PATH and home cannot hold a line break or control character."
+            "A timer's command, variables and home cannot hold a line break or control character."
         )
     schedulers = _schedulers(home)
     if scheduler and scheduler not in schedulers:
@@ -34,7 +34,7 @@ def install_timer(
             f"Found no working {' or '.join(candidate.name for candidate in candidates)} for this user.",
             f"Have another scheduler run `{shlex.join(argv)}`.",
         )
-    timer = chosen.install(Job(argv, {"SKILLFORGE_HOME": str(home.root), "PATH": path}, hours))
+    timer = chosen.install(Job(argv, {"SKILLFORGE_HOME": str(home.root), **variables}, hours))
     for other in schedulers.values():
         if other is not chosen and other.find():
             other.remove()
