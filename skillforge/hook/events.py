@@ -85,7 +85,8 @@ class Event:
         answer = self._context(self._briefing()) if self._hooks.takes_context_at_start else {}
         if relinked:
             answer = self._hooks.reloading_skills(self._name, answer)
-        return answer | ({"systemMessage": announcement} if announcement else {})
+        told = "\n".join(filter(None, [announcement, self._plugin_notice()]))
+        return answer | ({"systemMessage": told} if told else {})
 
     def prompt(self) -> "Fields":
         self._guard.prompt()
@@ -122,6 +123,14 @@ class Event:
 
         end_turn(self._home, self.agent)
         return {}
+
+    def _plugin_notice(self) -> str:
+        """Say, once, what a host lacks when it has the plugin and no connection."""
+        told = self._live.fired(self._host, "plugin")
+        if not os.environ.get("SKILLFORGE_PLUGIN") or routes(self._home, self._host) or os.path.exists(told):
+            return ""
+        live.write(told, {})
+        return f"To link your skills and learn from conversations too, run: skillforge connect {self._host}"
 
     def _bind(self, briefed: bool) -> None:
         known = {"agent": self.agent, "cwd": self._cwd, "briefed": briefed}

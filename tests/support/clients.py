@@ -31,6 +31,7 @@ class Client:
     """`say(prompt, *steps)` is one turn. A step is a shell command, or a tool's name and arguments."""
 
     can_be_stopped = True
+    programs = ()  # more folders for its PATH
     session_id = r'"(?:session_?id|thread_id|sessionI[dD])": ?"([^"]+)"'
 
     def __init__(self, modules, folder):
@@ -54,18 +55,22 @@ class Client:
     def program(self):
         return min(self.modules.glob(self.binary), key=lambda path: len(str(path)))  # the plain build
 
+    def environment(self, variables):
+        ripgrep = self.modules.glob("@vscode/ripgrep-*/bin")  # which OpenCode 1 would download
+        folders = [*self.programs, Path(shutil.which("node")).parent, *ripgrep, os.defpath]
+        path = os.pathsep.join(map(str, folders))
+        return {"HOME": str(self.user), "TMPDIR": str(self.scratch), "PATH": path, **variables}
+
     def say(self, prompt, *steps, resume=False, statuses=(0,)):
         """Returns the last request to the model, as text."""
         self.steps, self.sent = deque(steps), []
         command, variables = self.command(prompt, self.session if resume else None)
-        ripgrep = self.modules.glob("@vscode/ripgrep-*/bin")  # which OpenCode 1 would download
-        path = os.pathsep.join(map(str, [Path(shutil.which("node")).parent, *ripgrep, os.defpath]))
-        env = {"HOME": str(self.user), "TMPDIR": str(self.scratch), "PATH": path, **variables}
+        env = self.environment(variables)
         done = subprocess.run(
             command, cwd=self.project, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=240
         )
-        self.output = done.stdout.decode()
-        assert done.returncode in statuses and self.sent, self.output[-2000:] + done.stderr.decode()
+        self.output, self.errors = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode in statuses and self.sent, self.output[-2000:] + self.errors
         self.session = re.search(self.session_id, self.output)[1]
         return self.sent[-1]
 
@@ -95,7 +100,7 @@ class Claude(Client):
         options += ["--resume", session] if session else []
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         variables = {"ANTHROPIC_BASE_URL": self.server.address, "ANTHROPIC_API_KEY": "unused"}
-        command = [self.program, "-p", prompt, *options, "--allowedTools", "Bash,Read,Skill"]
+        command = [self.program, "-p", prompt, *options, "--allowedTools", "Bash,Read,Skill,mcp__plugin_skillforge_skillforge"]
         return command, variables | dict.fromkeys(quiet, "1")
 
     def shell(self, command):
@@ -171,6 +176,8 @@ wire_api = "responses"
                 "name": step[0],
                 "arguments": json.dumps(step[1]),
             }
+            if step[0].startswith("mcp__"):
+                item["namespace"], _, item["name"] = step[0].rpartition("__")
         return _stream(
             {"type": "response.created", "response": {"id": name}},
             {"type": "response.output_item.done", "item": item},
