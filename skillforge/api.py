@@ -651,9 +651,13 @@ class Library:
         """Delete an agent's worktree. Returns the name of the branch that keeps its history."""
         return wiring.remove_agent(self._context, name)
 
+    def installed_hosts(self) -> list[str]:
+        """Name the hosts that are installed here, as `connect` takes them."""
+        return wiring.installed_hosts(self._context)
+
     def connect(
         self,
-        host: str,
+        host: StrPath,
         project: StrPath | None = None,
         *,
         adopt: bool = False,
@@ -667,6 +671,7 @@ class Library:
     ) -> Wiring:
         """Link each enabled skill into the host's folder, install the hooks and watch its transcripts.
 
+        `host` is a name, or the path of the folder from which any other host loads skills.
         `adopt` imports the skills that are in that folder already, and replaces them with links. `copy`
         makes copies in place of links. `past` also learns from conversations begun before now.
         `skills` and `bundles` choose the only ones to link, until another choice or `all_skills`.
@@ -688,7 +693,7 @@ class Library:
 
     def disconnect(
         self,
-        host: str,
+        host: StrPath,
         project: StrPath | None = None,
         *,
         keep: bool = False,

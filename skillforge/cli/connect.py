@@ -5,25 +5,40 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from skillforge.cli.output import paragraph, print_json, say
 from skillforge.cli.session import dry_run_option, json_option, library, needs_person
+from skillforge.core.errors import SkillforgeError
 from skillforge.hosts import NAMES
+from skillforge.hosts.skills_only import SKILLS_ONLY
 
 if TYPE_CHECKING:
     from skillforge.connect.wiring import Wiring
 
-_host_argument = click.argument("host", type=click.Choice(NAMES), metavar="HOST")
+_SKILLS_ONLY = [host.name for host in SKILLS_ONLY]
+_HOSTS = f"HOST is one of {', '.join(NAMES)}; or, for skills only, {', '.join(_SKILLS_ONLY)}."
+_host_argument = click.argument(
+    "host", type=click.Choice([*NAMES, *_SKILLS_ONLY]), metavar="[HOST]", required=False
+)
+_dir_option = click.option(
+    "--dir",
+    "folder",
+    metavar="PATH",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="In place of HOST, the folder from which any other host loads skills.",
+)
 _yes_option = click.option(
     "-y", "--yes", is_flag=True, help="Do not ask first. Without a terminal it never does."
 )
 
 
-@click.command()
+@click.command(epilog=_HOSTS)
 @_host_argument
+@_dir_option
 @click.option("--project", metavar="DIR", type=click.Path(), help="Serve and observe only this folder.")
 @click.option("--skill", "skills", metavar="NAME", multiple=True, help="Serve only this skill. Repeatable.")
 @click.option("--bundle", "bundles", metavar="NAME", multiple=True, help="Or this bundle's. Repeatable.")
@@ -36,7 +51,8 @@ _yes_option = click.option(
 @dry_run_option
 @json_option
 def connect(
-    host: str,
+    host: str | None,
+    folder: Path | None,
     project: str | None,
     skills: tuple[str, ...],
     bundles: tuple[str, ...],
@@ -51,50 +67,90 @@ def connect(
 ) -> None:
     """Give an agent these skills, and learn from its conversations.
 
-    HOST is claude, codex, gemini, copilot, qwen, cursor, opencode or pi, which get links, hooks and
-    observation; or openclaw, which has no hooks. Your other settings stay as they are, and `disconnect`
-    undoes it.
+    With no HOST, it connects each one that is installed. Your other settings stay as they are, and
+    `disconnect` undoes it.
     """
-    action = partial(library().connect, host, project, adopt=adopt, copy=copy, past=past)
+    opened, named = library(), _named(host, folder)
+    if not (hosts := [named] if named else [*opened.installed_hosts()]):
+        raise SkillforgeError(
+            "Found no host that is installed.", "Name one, or its skills folder with --dir."
+        )
+    action = partial(opened.connect, project=project, adopt=adopt, copy=copy, past=past)
     action = partial(action, skills=skills, bundles=bundles, exclusive=exclusive, all_skills=all_skills)
-    _carry_out(lambda dry: action(dry_run=dry), "connected", yes, dry_run, as_json)
+    for one in hosts if len(hosts) > 1 else ():
+        action(one, dry_run=True)  # so that a refusal comes before any change
+    done = _carry_out(
+        lambda dry: [action(one, dry_run=dry) for one in hosts], "connected", not yes, dry_run, as_json
+    )
+    if as_json:
+        print_json(done[0] if named else done)
 
 
 @click.command()
 @_host_argument
+@_dir_option
 @click.option("--project", metavar="DIR", type=click.Path(), help="The folder that was connected.")
 @click.option("--keep", is_flag=True, help="Leave every skill there as a real folder.")
 @_yes_option
 @dry_run_option
 @json_option
-def disconnect(host: str, project: str | None, keep: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
+def disconnect(
+    host: str | None,
+    folder: Path | None,
+    project: str | None,
+    keep: bool,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     """Remove what `connect` added.
 
     Adopted skills stay as real folders, with all that they have learned.
     """
-    action = partial(library().disconnect, host, project, keep=keep)
-    _carry_out(lambda dry: action(dry_run=dry), "disconnected", yes, dry_run, as_json)
-
-
-def _carry_out(action: Callable[[bool], Wiring], state: str, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """`action` is told whether to make a dry run."""
-    shown: list[str] = []
-    if not (yes or dry_run or as_json) and sys.stdin.isatty() and (shown := action(True).changes):
-        _list("This will:", shown)
-        click.confirm("Go on?", default=True, abort=True)
-    done = action(dry_run)
-    needs_person(any(note.needs_person for note in done.notes))
+    if not (named := _named(host, folder)):
+        raise click.UsageError("Give HOST or --dir.")
+    action = partial(library().disconnect, named, project, keep=keep)
+    (done,) = _carry_out(lambda dry: [action(dry_run=dry)], "disconnected", not yes, dry_run, as_json)
     if as_json:
-        return print_json(done)
+        print_json(done)
+
+
+def _named(host: str | None, folder: Path | None) -> str | Path | None:
+    if host and folder:
+        raise click.UsageError("Give HOST or --dir, not both.")
+    return host or folder
+
+
+def _carry_out(
+    action: Callable[[bool], list[Wiring]], state: str, asks: bool, dry_run: bool, as_json: bool
+) -> list[Wiring]:
+    """`action` is told whether to make a dry run."""
+    shown: dict[str, list[str]] = {}
+    if asks and not (dry_run or as_json) and sys.stdin.isatty():
+        shown = {one.host: one.changes for one in action(True) if one.changes}
+    for host, changes in shown.items():
+        _list(f"For {host}, this will:", changes)
+    if shown:
+        click.confirm("Go on?", default=True, abort=True)
+    results = action(dry_run)
+    needs_person(any(note.needs_person for done in results for note in done.notes))
+    for number, done in enumerate([] if as_json else results):
+        if number:
+            say()
+        _report(done, state, done.changes == shown.get(done.host), dry_run)
+    return results
+
+
+def _report(done: Wiring, state: str, is_shown: bool, dry_run: bool) -> None:
     label = f"{done.host} in {done.project}" if done.project else done.host
     if not done.changes:
         say(f"{label} is already {state}.")
-    elif done.changes == shown:
+    elif is_shown:
         say(f"{label} is {state}.")
+    elif dry_run:
+        _list(f"For {label}, this would:", done.changes)
     else:
-        _list(
-            "This would:" if dry_run else f"{state.capitalize()} {label} (agent {done.agent}):", done.changes
-        )
+        _list(f"{state.capitalize()} {label} (agent {done.agent}):", done.changes)
     for note in done.notes:
         say()
         paragraph(note.text, fg="yellow" if note.needs_person else None)

@@ -201,7 +201,9 @@ class Links:
     def set_aside(self, place: Path) -> Path:
         """Move a folder into the backups. Of a link, the content is saved and the target left alone."""
         stamp = time.strftime("%Y%m%d-%H%M%S")
-        backup = Home(self._record.home).backups / f"{self._connection.host}-{stamp}" / place.name
+        backup = (
+            Home(self._record.home).backups / f"{host_named(self._connection.host).name}-{stamp}" / place.name
+        )
         while backup.exists():
             backup = backup.with_name(f"{backup.name}+")
         if place.is_symlink():

@@ -56,7 +56,8 @@ def command_for(connection: Connection, verb: str, *options: str) -> str:
     """Return the command that connects or disconnects this connection."""
     agent = ["--agent", connection.agent] * (connection.agent != "default")
     project = ["--project", connection.project] * bool(connection.project)
-    return shlex.join(["skillforge", *agent, verb, connection.host, *project, *options])
+    host = ["--dir"] * os.path.isabs(connection.host) + [connection.host]
+    return shlex.join(["skillforge", *agent, verb, *host, *project, *options])
 
 
 def home_has_moved(record: Record) -> Problem:

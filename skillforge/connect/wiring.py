@@ -17,9 +17,9 @@ from skillforge.connect.problems import command_for, host_has_moved, link_proble
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.home import Home
 from skillforge.core.text import count
-from skillforge.hosts import Host, remember_skill
+from skillforge.hosts import remember_skill
 from skillforge.hosts.connections import Connection, Record, Subset, changing, read_record
-from skillforge.hosts.registry import host_named, locate
+from skillforge.hosts.registry import host_named, installed, locate
 from skillforge.hosts.routing import is_within
 from skillforge.library.agents import known_agent
 from skillforge.library.context import Context, Note
@@ -41,7 +41,7 @@ class Wiring:
 
 def connect(
     context: Context,
-    name: str,
+    name: str | os.PathLike[str],
     project: str | os.PathLike[str] | None,
     *,
     adopt: bool = False,
@@ -54,10 +54,12 @@ def connect(
     dry_run: bool = False,
 ) -> Wiring:
     """Link each enabled skill into the host's folder, install the hooks and watch its transcripts."""
-    host, folder, record = host_named(name), _project(project), read_record(context.home)
+    name, folder, record = _host(name), _project(project), read_record(context.home)
     if folder and not os.path.isdir(folder):
         raise SkillforgeError(f"{project} is not a folder.")
-    connection = _planned(record, host, context.agent, folder, 0 if past else context.clock())
+    connection = _planned(record, name, context.agent, folder, 0 if past else context.clock())
+    host = host_named(name)
+    copy = copy or not host.follows_links or bool(folder and not host.follows_project_links)
     links, result = Links(record, connection), Wiring(name, context.agent, folder or None)
     home = record.home if record.is_at(context.home) else str(context.home.root)
     known = record.subsets.get(connection.skills)
@@ -92,9 +94,9 @@ def connect(
         Live(context.home.root).announce_from(context.agent, tip)
         with changing(context.home) as record:
             move_here(record, context.home)
-            connection = _planned(record, host, context.agent, folder, connection.since)
+            connection = _planned(record, name, context.agent, folder, connection.since)
             links = _attach(record, connection, subset)
-            if copy or (connection.project and not host.follows_project_links):
+            if copy:
                 links.served.copying = True
                 links.unlink()
             context.store.changes[name] = f"{connection.label} was connected in part"
@@ -111,14 +113,14 @@ def connect(
 
 def disconnect(
     context: Context,
-    name: str,
+    name: str | os.PathLike[str],
     project: str | os.PathLike[str] | None = None,
     *,
     keep: bool = False,
     dry_run: bool = False,
 ) -> Wiring:
     """Remove what `connect` added. Adopted skills, or with `keep` all, stay as real folders."""
-    host, folder, record = host_named(name).name, _project(project), read_record(context.home)
+    host, folder, record = _host(name), _project(project), read_record(context.home)
     if (connection := record.find(host, folder)) is None:
         others = [one for one in record.connections if one.host == host]
         notes = [Note("connected", one.label, command_for(one, "disconnect")) for one in others]
@@ -144,6 +146,20 @@ def remove_agent(context: Context, name: str) -> str:
             f"Run `{command_for(connection, 'disconnect')}` first.",
         )
     return retire_agent(context.store, agent)
+
+
+def installed_hosts(context: Context) -> list[str]:
+    """List the hosts that are installed here. A folder that we made for another host does not count."""
+    record = read_record(context.home)
+    connected = (one.host for one in record.of(context.agent) if not os.path.isabs(one.host))
+    return list(dict.fromkeys([*installed({*map(os.path.realpath, record.made)}), *connected]))
+
+
+def _host(host: str | os.PathLike[str]) -> str:
+    """Return what a connection calls a host: its name, or else the whole path of its folder."""
+    if isinstance(host, str) and os.sep not in host:
+        return host_named(host).name
+    return os.path.realpath(os.path.expanduser(host))
 
 
 def _project(folder: str | os.PathLike[str] | None) -> str:
@@ -195,9 +211,13 @@ def _advice(record: Record, connection: Connection, adopting: bool) -> list[Note
     # A connection for every folder may undo the choice that a project made earlier.
     for one in [connection] if connection.project else record.of(connection.agent):
         notes += overlaps(record, one) if one.host == connection.host else []
-    if hooks := host_named(connection.host).hooks:
+    host = host_named(connection.host)
+    if hooks := host.hooks:
         notes += [Note("trust", *hooks.trust)] if hooks.trust else []
         notes += [Note(connection.host, *advice) for advice in hooks.advice(connection.hooks)]
+    elif not host.transcripts:
+        text = f"{host.title} gets only skills: no memory or stall guard, and its conversations are not read."
+        notes.append(Note("skills only", text))
     else:
         text = f"{connection.host} has no hooks, so nothing starts a run or gives it memory."
         notes.append(Note("no hooks", text, "skillforge schedule install; skillforge context prints memory"))
@@ -214,11 +234,12 @@ def _kept(context: Context, links: Links, keep_all: bool) -> list[str]:
     return sorted(name for name in names if links.live(name).is_dir())
 
 
-def _planned(record: Record, host: Host, agent: str, project: str, since: float) -> Connection:
+def _planned(record: Record, name: str, agent: str, project: str, since: float) -> Connection:
     """Return the connection that there is, or else the one to make."""
+    host = host_named(name)
     transcripts = list(map(str, locate(host, host.transcripts)))
     hooks = str(locate(host, [host.hooks.settings])[0]) if host.hooks else ""
-    if known := record.find(host.name, project):
+    if known := record.find(name, project):
         if known.agent != agent:
             raise SkillforgeError(
                 f"{known.label} is connected to the agent {known.agent}.",
@@ -234,16 +255,18 @@ def _planned(record: Record, host: Host, agent: str, project: str, since: float)
     folder = next((place for place in places if place not in taken), None)
     if folder is None:
         raise SkillforgeError(f"{places[0]} holds the links of the agent {taken[places[0]]}.")
+    if project and folder == name and not is_within(folder, project):
+        raise SkillforgeError(f"{folder} is not in the project {project}.")
     if is_within(folder, os.path.realpath(record.home)):
         raise SkillforgeError(
-            f"The skills folder of {host.title} leads into the library ({folder}).",
-            "Remove that link. skillforge links each skill, so that it can hide a disabled one.",
+            f"The skills folder for {name} leads into the library ({folder}).",
+            "Use a real folder outside it. skillforge links each skill, so that it can hide a disabled one.",
         )
     for path in (Path(folder), *([Path(hooks).resolve().parent] if hooks else [])):
         nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise SkillforgeError(f"{nearest} is not a folder that you can write to.")
-    return Connection(host.name, agent, project, folder, hooks, transcripts, since)
+    return Connection(name, agent, project, folder, hooks, transcripts, since)
 
 
 def hooked(record: Record, connection: Connection, home: str) -> HookSettings | Plugin:
@@ -341,7 +364,8 @@ def _follow_user(record: Record) -> None:
         return record.user + path.removeprefix(old) if is_within(path, old) else path
 
     for one in record.connections:
-        one.project, one.skills, one.hooks = map(moved, (one.project, one.skills, one.hooks))
+        one.host, one.project = moved(one.host), moved(one.project)
+        one.skills, one.hooks = moved(one.skills), moved(one.hooks)
         one.transcripts = list(map(moved, one.transcripts))
     record.served = {moved(path): served for path, served in record.served.items()}
     record.subsets = {moved(path): subset for path, subset in record.subsets.items()}

@@ -79,10 +79,11 @@ class Host:
     name: str
     title: str
     variables: "Mapping[str, str]" = {}  # each with the path that it stands for when it is not set
-    home = ""  # the folder that shows it to be installed
+    home = ""  # the folder that shows it to be installed; may hold `*`
     skills: tuple[str, ...]  # where links may go, by preference
     project_skills: tuple[str, ...]  # the same, for a connection to one project
     borrowed_skills: tuple[str, ...] = ()  # other hosts' folders that it loads too
+    follows_links = True  # else it gets copies
     follows_project_links = True  # else a project gets copies
     # The folders whose skill is loaded in place of a link of the same name or, with `lists_rivals`, too.
     rivals: tuple[str, ...] = ()
@@ -110,6 +111,10 @@ class Host:
     def transcripts_now(self, recorded: list[str]) -> list[str]:
         """Return the `transcripts` of a connection that an earlier version may have recorded."""
         return recorded
+
+    def holds_conversation(self, path: str) -> bool:
+        """Whether a file among its transcripts should be one, and is not something kept beside them."""
+        return not path.endswith((".json", ".lock"))
 
     def part_folders(self, settings: str, project: str) -> dict[str, str]:
         """Return where it reads Markdown `subagents` and `commands`. `settings` holds its hooks."""

@@ -1,19 +1,42 @@
 """Every host by name, and where this process's environment puts its folders."""
 
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from skillforge.core.errors import SkillforgeError
+from skillforge.core.errors import unknown
 from skillforge.hosts import NAMES, Host, load_host
+from skillforge.hosts.skills_only import SKILLS_ONLY, Folder
 
 HOSTS = {name: load_host(name) for name in NAMES}
 
 
 def host_named(name: str) -> Host:
-    if name not in HOSTS:
-        raise SkillforgeError(f"There is no host named '{name}'.", f"The hosts are {', '.join(HOSTS)}.")
-    return HOSTS[name]
+    """Return a known host or, for an absolute path, one that loads its skills from there."""
+    if os.path.isabs(name):
+        return Folder(name)
+    if name not in (hosts := _known()):
+        raise unknown("host", name, list(hosts), "skillforge connect --help")
+    return hosts[name]
+
+
+def installed(ignored: Collection[str]) -> list[str]:
+    """List the hosts that have a folder here, apart from those `ignored`, or a program that we can run."""
+    return [
+        name
+        for name, host in _known().items()
+        if any(os.path.realpath(path) not in ignored for path in _homes(host))
+        or (host.trial_client() and shutil.which(name))
+    ]
+
+
+def _homes(host: Host) -> list[Path]:
+    return [path for path in locate(host, filter(None, [host.home])) if path.is_dir()]
+
+
+def _known() -> dict[str, Host]:
+    return HOSTS | {host.name: host for host in SKILLS_ONLY}
 
 
 def locate(host: Host, paths: Iterable[str], project: str = "") -> list[Path]:

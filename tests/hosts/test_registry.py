@@ -59,7 +59,7 @@ def test_only_its_own_package_names_a_host():
         for path in SOURCE.rglob("*.py")
         if named_hosts(path.read_text("utf-8"))
     }
-    own = ("hosts/__init__.py", *(f"hosts/{name}" for name in HOSTS))
+    own = ("hosts/__init__.py", "hosts/skills_only.py", *(f"hosts/{name}" for name in HOSTS))
     assert {path for path in naming if not path.startswith(own)} <= set(EXCEPTIONS)
 
 

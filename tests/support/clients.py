@@ -100,7 +100,14 @@ class Claude(Client):
         options += ["--resume", session] if session else []
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         variables = {"ANTHROPIC_BASE_URL": self.server.address, "ANTHROPIC_API_KEY": "unused"}
-        command = [self.program, "-p", prompt, *options, "--allowedTools", "Bash,Read,Skill,mcp__plugin_skillforge_skillforge"]
+        command = [
+            self.program,
+            "-p",
+            prompt,
+            *options,
+            "--allowedTools",
+            "Bash,Read,Skill,mcp__plugin_skillforge_skillforge",
+        ]
         return command, variables | dict.fromkeys(quiet, "1")
 
     def shell(self, command):

@@ -34,6 +34,10 @@ class Claude(Host):
     transcripts = ("$CLAUDE_CONFIG_DIR/projects",)
     hooks = ClaudeHooks()
 
+    def holds_conversation(self, path: str) -> bool:
+        is_aside = "/subagents/" in path or "/tool-results/" in path
+        return not is_aside and super().holds_conversation(path)
+
     def part_folders(self, settings: str, project: str) -> dict[str, str]:
         folder = f"{project}/.claude" if project else settings.rpartition("/")[0]
         return {"subagents": f"{folder}/agents", "commands": f"{folder}/commands"}

@@ -41,6 +41,9 @@ class Gemini(Host):
     transcripts = ("$GEMINI_CLI_HOME/.gemini/tmp",)
     hooks = GeminiHooks()
 
+    def holds_conversation(self, path: str) -> bool:
+        return "/chats/" in path
+
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.gemini.transcript import GeminiReader
 

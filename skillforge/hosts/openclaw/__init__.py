@@ -41,6 +41,9 @@ class OpenClaw(Host):
         roots = [path.rsplit(os.sep, 2)[0] if path.endswith("sessions") else path for path in recorded]
         return list(dict.fromkeys(roots)) or [os.path.expanduser("~/.openclaw/agents")]
 
+    def holds_conversation(self, path: str) -> bool:
+        return ".trajectory" not in os.path.basename(path) and super().holds_conversation(path)
+
     def reader(self) -> "type[Reader]":
         from skillforge.hosts.openclaw.transcript import OpenClawReader
 
