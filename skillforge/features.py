@@ -18,7 +18,7 @@ from skillforge.library.context import Context, Triggers
 from skillforge.store.store import agent_named
 
 if TYPE_CHECKING:
-    from skillforge.connect import activity, checkup, links, overlaps, problems
+    from skillforge.connect import activity, checkup, links, overlaps, problems, silence
     from skillforge.hosts import connections
     from skillforge.learn import checkup as model_checkup
     from skillforge.learn import remembering, resolver, unkept
@@ -39,6 +39,7 @@ else:
     activity = LazyModule("skillforge.connect.activity")
     checkup = LazyModule("skillforge.connect.checkup")
     overlaps = LazyModule("skillforge.connect.overlaps")
+    silence = LazyModule("skillforge.connect.silence")
     problems = LazyModule("skillforge.connect.problems")
     model_checkup = LazyModule("skillforge.learn.checkup")
     doctor = LazyModule("skillforge.library.doctor")
@@ -102,6 +103,7 @@ TRIGGERS = Triggers(
 STATUS: list[status.Question] = [
     lambda context, revision, draft: problems.status_notes(context),
     lambda context, revision, draft: overlaps.status_notes(context) if _is_connected(context) else [],
+    lambda context, revision, draft: silence.status_notes(context) if _is_connected(context) else [],
     lambda context, revision, draft: exchange.status_notes(context, revision),
     lambda context, revision, draft: remembering.status_notes(context, revision),
     lambda context, revision, draft: stats.status_notes(context, revision),

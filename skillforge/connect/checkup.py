@@ -21,6 +21,7 @@ from skillforge.connect.problems import (
     link_problems,
     shadows,
 )
+from skillforge.connect.silence import unwritten
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
 from skillforge.hosts import Hooks, Host
@@ -29,7 +30,6 @@ from skillforge.hosts.registry import host_named
 from skillforge.library.catalogue import list_skills
 from skillforge.library.context import Context
 from skillforge.library.doctor import Checkup, Finding, Repairable
-from skillforge.observe.logs import check_readable
 
 
 def repair_hosts(context: Context) -> None:
@@ -68,9 +68,9 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
         text = f"Your own {', '.join(blocked)} is used in place of the subagent or command that a skill has."
         yield Finding(host.name, "advice", text, "Move it away, if you want the skill's.")
     problems += _hook_problems(record, connection) if connection.hooks else []
-    problems += _database_problems(connection)
     yield from (_finding(host.name, problem) for problem in problems)
-    yield from (Finding(host.name, "advice", note.text, note.hint) for note in overlaps(record, connection))
+    notes = [*overlaps(record, connection), *unwritten(context.home.root, connection)]
+    yield from (Finding(host.name, "advice", note.text, note.hint) for note in notes)
     if links.folder.is_dir() and wiring.lacks_remember_skill(links, record.home):
         text = f'The skill for "remember this" is missing from {links.folder}, or out of date.'
         yield Finding(host.name, "advice", text, Repairable.fix)
@@ -88,15 +88,6 @@ def _check_host(context: Context, record: Record, connection: Connection) -> Ite
 
 def _finding(topic: str, problem: Problem) -> Finding:
     return (Repairable if problem.is_mendable else Finding)(topic, "problem", problem.text, problem.fix)
-
-
-def _database_problems(connection: Connection) -> Iterator[Problem]:
-    for path in connection.logs():
-        try:
-            if path.suffix != ".jsonl" and os.path.isfile(path):
-                check_readable(path)
-        except SkillforgeError as error:
-            yield Problem(f"{error.message} Nothing is learned from it.", error.hint)
 
 
 def _hook_problems(record: Record, connection: Connection) -> Iterator[Problem]:

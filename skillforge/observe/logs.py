@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from skillforge.core.errors import SkillforgeError
 from skillforge.hosts.registry import HOSTS
 from skillforge.transcripts.neutral import NeutralReader
-from skillforge.transcripts.reader import DatabaseReader, Reader, Record, Shorten, fingerprint
+from skillforge.transcripts.reader import DatabaseReader, Reader, Record, Session, Shorten, fingerprint
 from skillforge.transcripts.turn import Turn
 
 LONGEST_LINE = 32 << 20
@@ -57,7 +57,7 @@ class Log:
         self.bad_lines = 0
         self.warnings: list[str] = []
         self.blank = False
-        self._is_database = False
+        self.is_database = False
         self.bytes_read = 0
         self._shorten = shorten
         self._context = {"conversation": f"{path.stem}-{fingerprint(path)[:8]}"}
@@ -85,7 +85,7 @@ class Log:
     def check_recognised(self) -> None:
         """Refuse a file that was read and held no transcript. A blank one may yet become one."""
         if not (self.position.host or self.blank or self.warnings):
-            if self._is_database:
+            if self.is_database:
                 raise SkillforgeError(f"Cannot read {self.path}: its tables are of no known host.", _NEWER)
             fault = "it is not valid UTF-8 JSON, or not in a known format"
             raise SkillforgeError(f"{self.path} is not a transcript: {fault}.", FORMATS)
@@ -141,16 +141,19 @@ class Log:
             if not (
                 kind := next((kind for kind in kinds if any(map(tables.issuperset, kind.schemas))), None)
             ):
-                self.position, self.blank, self._is_database = Position(), not tables, True
+                self.position, self.blank, self.is_database = Position(), not tables, True
                 return
             latest, unfinished = self.position.offset, []
-            for context, updated, records in kind.sessions(db, tables, latest):
+            for context, updated, records in self._in_order(kind.sessions(db, tables, latest)):
                 reader = kind(context, 0, self._shorten)
                 yield from self._feed(reader, enumerate(records), is_over(updated / 1000))
                 latest = max(latest, updated)
                 if reader.turn:
                     unfinished.append(updated)
             self.position = Position(kind.host, min(unfinished, default=latest))
+
+    def _in_order(self, sessions: Iterable[Session]) -> Iterable[Session]:
+        return sessions
 
     def _feed(self, reader: Reader, records: Iterable[tuple[int, Any]], over: bool) -> Iterator[Turn]:
         closed = reader.closed
@@ -243,13 +246,12 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def check_readable(path: Path) -> None:
-    """Refuse a file from which no turn could be read, looking no further than its first."""
-    log = Log(path)
-    if next(log.turns(), None) is None:
-        log.check_recognised()
-        if log.bad_lines:
-            raise SkillforgeError(f"Cannot read {path}: its records are of no known shape.", _NEWER)
+def last_changed(log: Path) -> float:
+    times = [0.0]
+    for path in (log, f"{log}-wal"):  # SQLite writes to the second
+        with suppress(OSError):
+            times.append(os.path.getmtime(path))
+    return max(times)
 
 
 def read_turns(path: Path) -> list[Turn]:

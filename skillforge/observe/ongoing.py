@@ -12,7 +12,7 @@ from skillforge.hosts.connections import Record, read_record
 from skillforge.hosts.routing import deepest, is_within
 from skillforge.library.context import Context
 from skillforge.observe import clipping
-from skillforge.observe.logs import Log, Position, find_logs
+from skillforge.observe.logs import Log, Position, find_logs, last_changed
 from skillforge.observe.signals import Scorer
 from skillforge.transcripts.turn import Turn
 
@@ -46,18 +46,10 @@ def recent_conversations(context: Context) -> Iterator[Conversation]:
         *(path for one in record.connections for path in one.logs()),
     ]
     logs = find_logs(path for place in set(places) if (path := place.expanduser()).exists())
-    changed = {log: time for log in logs if (time := _last_changed(log)) >= since}
+    changed = {log: time for log in logs if (time := last_changed(log)) >= since}
     for path in sorted(changed, key=lambda log: -changed[log]):
         with suppress(SkillforgeError):  # another host's damaged log says nothing of this conversation
             yield from _conversations_in(path, since, record)
-
-
-def _last_changed(log: Path) -> float:
-    times = [0.0]
-    for path in (log, f"{log}-wal"):  # SQLite writes to the second
-        with suppress(OSError):
-            times.append(os.path.getmtime(path))
-    return max(times)
 
 
 def _conversations_in(path: Path, since: float, record: Record) -> Iterator[Conversation]:

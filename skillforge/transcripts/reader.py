@@ -73,6 +73,7 @@ class Reader:
 
     host: ClassVar[str]
     logs_results: ClassVar[bool] = True
+    bookkeeping: ClassVar[frozenset[str]] = frozenset()  # types of record in a log where nobody spoke yet
     shares_ids_with: ClassVar[str] = ""  # the host in whose format the same turns may be logged too
 
     def __init__(self, context: Record, offset: int = 0, shorten: Shorten | None = None) -> None:
@@ -82,6 +83,7 @@ class Reader:
         self.closed: list[Turn] = []
         self.turn: Turn | None = None
         self.answered = False  # whether the agent seems to have finished `turn`
+        self.has_prompt = False  # whether a prompt has begun any turn
         self.calls: dict[str, Call] = {}
         self._shorten = shorten
 
@@ -128,6 +130,7 @@ class Reader:
         )
         if human:
             context["previous"] = self.turn.id
+        self.has_prompt = self.has_prompt or bool(human or prompt)
         self.answered = False
         self.calls = {}
         return self.turn

@@ -63,6 +63,9 @@ def _comments(record: Record) -> list[str]:
 
 class ClaudeReader(Reader):
     host = "claude"
+    bookkeeping = frozenset(
+        {"attachment", "file-history-snapshot", "permission-mode", "queue-operation", "summary", "system"}
+    )
     # A slash command is a turn only if the model is then asked: `/compact` and `/model` are not.
     _command: tuple[int, Record, str] | None = None
 
