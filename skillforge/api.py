@@ -15,7 +15,7 @@ from skillforge import features
 from skillforge.core.lazy import LazyModule
 
 if TYPE_CHECKING:
-    from skillforge.connect import wiring
+    from skillforge.connect import overlaps, wiring
     from skillforge.connect.wiring import Wiring
     from skillforge.core import config
     from skillforge.core.settings import Value
@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from skillforge.schedule.cycle import Step
     from skillforge.schedule.install import Schedule
 else:
+    overlaps = LazyModule("skillforge.connect.overlaps")
     wiring = LazyModule("skillforge.connect.wiring")
     config = LazyModule("skillforge.core.config")
     consolidation = LazyModule("skillforge.learn.consolidate.run")
@@ -266,9 +267,12 @@ class Library:
         update = retesting.update_and_test if test else bundles.update
         return update(self._context, bundle, ref, merge, dry_run, diff)
 
-    def offered(self, source: str, name: str | None = None, ref: str | None = None) -> list[Offered]:
-        """A source's skills, with what each costs in context. Nothing is installed."""
-        return browsing.offered(self._context, source, name, ref, tokens.estimate_tokens)
+    def offered(
+        self, source: str, name: str | None = None, ref: str | None = None, *, project: StrPath | None = None
+    ) -> list[Offered]:
+        """A source's skills, with what each costs in context, and whether the library or `project` has it."""
+        offers = browsing.offered(self._context, source, name, ref, tokens.estimate_tokens)
+        return offers if project is None else project_status.as_in(self._context, project, source, offers)
 
     def find(self, words: str) -> list[Match]:
         """The skills that have these words, best first, also those not taken from the bundles."""
@@ -332,12 +336,15 @@ class Library:
         skills: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
         *,
-        project: StrPath = ".",
+        project: StrPath | None = None,
         branch: str | None = None,
         dry_run: bool = False,
     ) -> ProjectChange:
-        """Add a source's skills as `add` does, or a library's skill. None takes over what is there."""
-        target = project_commands.Target(project, branch, dry_run)
+        """Add a source's skills as `add` does, or a library's skill. None takes over what is there.
+
+        A `project` that is named gets the lock itself, even if it is a subfolder of its repository.
+        """
+        target = project_commands.Target(project or ".", branch, dry_run, is_root=project is not None)
         return project_commands.add(
             self._context,
             target,
@@ -346,7 +353,7 @@ class Library:
             ref,
             skills,
             aliases or {},
-            lambda revision, skill: rules.rules_in(revision, skill, projects.find_project(project)),
+            lambda revision, skill: rules.rules_in(revision, skill, projects.find_project(target.project)),
         )
 
     def project_update(
@@ -379,7 +386,9 @@ class Library:
 
     def project_status(self, project: StrPath = ".") -> ProjectStatus:
         """Which of the project's skills are edited, behind, held or missing."""
-        return project_status.status(self._context, project)
+        return project_status.status(
+            self._context, project, lambda root: overlaps.shadows_in(self._context, root)
+        )
 
     # History
 
@@ -574,7 +583,14 @@ class Library:
 
         One for a project's skill goes to the project's files, or to the new `branch` there.
         """
-        return proposals.approve(self._context, proposal, reopen, dry_run, branch)
+        return proposals.approve(
+            self._context,
+            proposal,
+            reopen,
+            dry_run,
+            branch,
+            lambda change: later_tests.draft_for_team(self._context, change),
+        )
 
     def reject(self, proposal: str, why: str = "") -> Proposal:
         """Close a proposal. What it says is not learned or proposed again."""

@@ -8,6 +8,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillforge.connect.live import Live, entries
@@ -60,6 +62,13 @@ def _is_connected(context: Context) -> bool:
     return (context.home.root / CONNECTIONS).exists()
 
 
+def _is_in_project() -> bool:
+    with suppress(FileNotFoundError):
+        folders = (Path.cwd(), *Path.cwd().parents)
+        return any(os.path.exists(one / name) for one in folders for name in (".git", ".agents"))
+    return False
+
+
 def _gather(context: Context) -> None:
     if _is_connected(context) or entries(Live(context.home.root).spool(context.agent)):
         activity.gather(context.home, context.agent, context.store.wait)
@@ -102,7 +111,9 @@ TRIGGERS = Triggers(
 # The lines of `status`, in the order shown.
 STATUS: list[status.Question] = [
     lambda context, revision, draft: problems.status_notes(context),
-    lambda context, revision, draft: overlaps.status_notes(context) if _is_connected(context) else [],
+    lambda context, revision, draft: (
+        overlaps.status_notes(context) if _is_connected(context) or _is_in_project() else []
+    ),
     lambda context, revision, draft: silence.status_notes(context) if _is_connected(context) else [],
     lambda context, revision, draft: exchange.status_notes(context, revision),
     lambda context, revision, draft: remembering.status_notes(context, revision),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,7 +43,10 @@ def _options_of(command: click.Command, *names: str) -> list[click.Parameter]:
 
 @project.command(params=_options_of(upstream.add, "name", "ref", "skills", "aliases", "only_list"))
 @click.argument("source", required=False)
-@_changing
+@project_option("The project's top folder. Default: the nearest with a lock, else the repository's.")
+@branch_option
+@dry_run_option
+@json_option
 def add(source: str | None, aliases: tuple[str, ...], only_list: bool, as_json: bool, **options: Any) -> None:
     """Add skills to the project.
 
@@ -50,12 +54,13 @@ def add(source: str | None, aliases: tuple[str, ...], only_list: bool, as_json: 
     A copy that the project has already is taken over, and keeps its edits. With no SOURCE, so is every skill
     there, and each in the skills-lock.json of `npx skills`.
     """
+    offer = options["name"], options["ref"]
     if only_list:
         if source is None:
             raise click.UsageError("--list needs a SOURCE.")
-        return upstream.list_offers(source, options["name"], options["ref"], as_json)
+        return upstream.list_offers(source, *offer, as_json, options["project"] or ".")
     if source and "/" in source and not (options["skills"] or aliases or options["dry_run"] or as_json):
-        options["skills"] = upstream.ask_which(source, options["name"], options["ref"])
+        options["skills"] = upstream.ask_which(source, *offer, options["project"] or ".")
     with working("Adding"):
         done = library().project_add(source, aliases=upstream.read_aliases(aliases), **options)
     _report(done, as_json, options["dry_run"])
@@ -109,6 +114,8 @@ def status(check: bool, project: str, as_json: bool) -> None:
     )
     if shown:
         table((), [(one.name, ", ".join(one.states), one.detail) for one in shown], wrap=True)
+    for note in found.notes:
+        paragraph(f"{note.text} {note.hint}", "note: ")
     commands = {"missing": "install", "unlinked": "install", "behind": "update"}
     advice = [commands.get(state) for one in shown for state in one.states]
     advice += [f"resolve {one.name}" for one in shown if "held" in one.states]
@@ -135,8 +142,6 @@ def _report(done: ProjectChange, as_json: bool, dry_run: bool, verbose: bool = T
     elif done.commit:
         say(f"{done.commit[:7]} is on the new branch {done.branch}. Your files are as they were.")
     else:
-        say(
-            f"Changed {count(len(done.files), 'file')}, for you to commit."
-            if done.files
-            else "No file changed."
-        )
+        where = "" if os.path.samefile(done.root, ".") else f" in {done.root}"
+        changed = f"Changed {count(len(done.files), 'file')}{where}, for you to commit."
+        say(changed if done.files else "No file changed.")

@@ -71,9 +71,11 @@ def add(
     print_report(report, as_json, dry_run)
 
 
-def list_offers(source: str, name: str | None, ref: str | None, as_json: bool) -> None:
+def list_offers(
+    source: str, name: str | None, ref: str | None, as_json: bool, project: str | None = None
+) -> None:
     with working("Reading"):
-        offers = library().offered(source, name, ref)
+        offers = library().offered(source, name, ref, project=project)
     return print_json(offers) if as_json else _print_offers(offers)
 
 
@@ -94,12 +96,12 @@ def _print_offers(offers: list[Offered]) -> None:
     table(("#", "NAME", "ALWAYS", "IN USE", "DESCRIPTION"), rows, wrap=not sys.stdout.isatty())
 
 
-def ask_which(source: str, name: str | None, ref: str | None) -> tuple[str, ...]:
+def ask_which(source: str, name: str | None, ref: str | None, project: str | None = None) -> tuple[str, ...]:
     """Empty for the whole bundle. A bundle that is already in use was chosen from before."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return ()
     with working("Reading"):
-        offers = library().offered(source, name, ref)
+        offers = library().offered(source, name, ref, project=project)
     if sum(not one.aside for one in offers) <= _LARGE_BUNDLE or any(one.installed for one in offers):
         return ()
     _print_offers(offers)

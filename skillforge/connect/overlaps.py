@@ -11,9 +11,10 @@ from skillforge.connect.problems import command_for
 from skillforge.connect.project import other_worktrees
 from skillforge.hosts import Host
 from skillforge.hosts.connections import Connection, Record, read_record
-from skillforge.hosts.registry import host_named, locate
+from skillforge.hosts.registry import HOSTS, host_named, locate
 from skillforge.learn.project import find_project
 from skillforge.library.context import Context, Note
+from skillforge.library.project.checkout import find_root
 
 _SHARED_FOLDER = ".agents/skills"  # where a project commits its skills, whichever hosts read it
 
@@ -21,14 +22,28 @@ _SHARED_FOLDER = ".agents/skills"  # where a project commits its skills, whichev
 def status_notes(context: Context) -> list[Note]:
     """Name the shadowed skills of the current folder's project, and of those that are connected."""
     record = read_record(context.home)
-    pairs = [(Path(one.project), one.host) for one in record.of(context.agent) if one.project]
-    with suppress(FileNotFoundError):  # the current folder may have been deleted
-        pairs += [(find_project(".").root, one.host) for one in record.of(context.agent)]
-    return [
+    notes = [
         note
-        for project, host in dict.fromkeys(pairs)
-        for note in _shadowed_in(project, record, host_named(host))
+        for one in record.of(context.agent)
+        if one.project
+        for _, note in _shadowed_in(Path(one.project), record, host_named(one.host))
     ]
+    with suppress(FileNotFoundError):  # the current folder may have been deleted
+        for root in dict.fromkeys([find_root("."), find_project(".").root]):
+            notes += shadows_in(context, root)
+    return [note for at, note in enumerate(notes) if note not in notes[:at]]
+
+
+def shadows_in(context: Context, project: Path) -> list[Note]:
+    """Speak of each connected host and, for any other personal folder, of the first that uses it."""
+    record, notes, covered = read_record(context.home), [], set[Path]()
+    connected = [host_named(one.host) for one in record.of(context.agent)]
+    for host in {one.name: one for one in (*connected, *HOSTS.values())}.values():
+        folders = {one.resolve() for one in locate(host, host.skills)} - covered
+        found = _shadowed_in(project, record, host)
+        notes += [note for place, note in found if host in connected or place.parent in folders]
+        covered |= folders
+    return notes
 
 
 def overlaps(record: Record, connection: Connection) -> Iterator[Note]:
@@ -59,7 +74,7 @@ def _loaded_anyway(record: Record, connection: Connection) -> Iterator[Note]:
             )
 
 
-def _shadowed_in(project: Path, record: Record, host: Host) -> Iterator[Note]:
+def _shadowed_in(project: Path, record: Record, host: Host) -> Iterator[tuple[Path, Note]]:
     """Name each personal skill that has the name of one that the project itself holds."""
     everywhere, personal = _read_by(host, str(project)), _read_by(host)
     served = {
@@ -86,10 +101,13 @@ def _shadowed_in(project: Path, record: Record, host: Host) -> Iterator[Note]:
                 outcome = "loads yours"
             else:
                 outcome = "lists both" if host.lists_rivals else "loads only one of them"
-            yield Note(
-                "shadow",
-                f"Your {name} ({place}) shadows the project's ({theirs}): {host.title} {outcome}.",
-                f"skillforge disable {name}" if place in served else "Rename or remove yours.",
+            yield (
+                place,
+                Note(
+                    "shadow",
+                    f"Your {name} ({place}) shadows the project's ({theirs}): {host.title} {outcome}.",
+                    f"skillforge disable {name}" if place in served else "Rename or remove yours.",
+                ),
             )
 
 

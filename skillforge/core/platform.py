@@ -24,6 +24,7 @@ USE_WSL = "Use WSL: run `wsl --install`, then install skillforge and your agent 
 
 # What `link` fails with on FAT, exFAT, and some network and shared folders.
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EACCES)
+_AT_FDCWD, _EXCHANGE = -100, 2  # the second is RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
 
 
 def lock_file(stream: "IO[bytes]", shared: bool = False) -> None:
@@ -59,6 +60,21 @@ def flush(path: "str | Path") -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def exchange(one: "Path", other: "Path") -> None:
+    """Swap two folders in one step, or raise `OSError` where the system or the disk cannot."""
+    import ctypes
+
+    libc, paths = ctypes.CDLL(None, use_errno=True), (os.fsencode(one), os.fsencode(other))
+    if hasattr(libc, "renameat2"):  # Linux
+        failed = libc.renameat2(_AT_FDCWD, paths[0], _AT_FDCWD, paths[1], _EXCHANGE)
+    elif hasattr(libc, "renamex_np"):  # macOS
+        failed = libc.renamex_np(*paths, _EXCHANGE)
+    else:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    if failed:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def copy_exclusively(source: "Path", target: "Path") -> None:

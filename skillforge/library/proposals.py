@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from skillforge.core.errors import SkillforgeError, unknown
-from skillforge.core.files import File
+from skillforge.core.files import File, Folder
 from skillforge.core.lazy import LazyModule
 from skillforge.core.text import count
 from skillforge.library import layout, workspace
@@ -283,9 +283,17 @@ def show(context: Context, proposal: str) -> Proposal:
 
 
 def approve(
-    context: Context, proposal: str, reopen: bool = False, dry_run: bool = False, branch: str | None = None
+    context: Context,
+    proposal: str,
+    reopen: bool = False,
+    dry_run: bool = False,
+    branch: str | None = None,
+    draft_tests: Callable[[Proposed], Folder] = lambda _: {},
 ) -> Proposal:
-    """Merge a proposal into the library as it is now, or into its project, perhaps on a new `branch`."""
+    """Merge a proposal into the library as it is now, or into its project, perhaps on a new `branch`.
+
+    `draft_tests` is for a lesson that an agent recorded for a project, where no later cycle can add one.
+    """
 
     def build(transaction: Transaction) -> Proposal:
         filed = _undecided(context, transaction, proposal, reopen)
@@ -301,7 +309,7 @@ def approve(
     context.store.vendor()
     found = Queue(context).find(proposal)
     if found.change and found.change.checkouts and not found.damage():
-        return _approve_for_project(context, found, reopen, dry_run, branch)
+        return _approve_for_project(context, found, reopen, dry_run, branch, draft_tests)
     if branch is not None:
         raise SkillforgeError(f"The proposal {found.id} is not for a project's skill, so it makes no branch.")
     if dry_run:
@@ -314,7 +322,12 @@ def approve(
 
 
 def _approve_for_project(
-    context: Context, filed: Filed, reopen: bool, dry_run: bool, branch: str | None
+    context: Context,
+    filed: Filed,
+    reopen: bool,
+    dry_run: bool,
+    branch: str | None,
+    draft_tests: Callable[[Proposed], Folder],
 ) -> Proposal:
     """An approved one may be reopened, since its edit may have been discarded or its branch deleted."""
     assert filed.change and filed.commit
@@ -322,7 +335,7 @@ def _approve_for_project(
         _undecided(context, context.store.draft(context.agent), filed.id)
     if not dry_run:
         context.store.check_writable(context.agent)
-    done = lessons.approve(context, filed.change, filed.commit, branch, dry_run)
+    done = lessons.approve(context, filed.change, filed.commit, branch, dry_run, draft_tests)
     for note in done.notes:
         context.remark(note)
     why = (

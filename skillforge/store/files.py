@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -62,10 +62,14 @@ class WorktreeFiles:
                 return path
         return ""
 
-    def replace(self, replacements: list[Replacement]) -> list[str]:
-        """Change the files that are still as they were found, and return the others."""
-        skipped = []
+    def replace(self, replacements: list[Replacement], first: Callable[[], list[str]] = list) -> list[str]:
+        """Change the files that are still as they were found, and return the others.
+
+        `first` runs once the slow part is over. If it returns any paths, nothing more is done.
+        """
         with self.staged({path: wanted for path, _, wanted in replacements if wanted}) as copies:
+            if skipped := first():
+                return skipped
             for path, found, wanted in replacements:
                 now = self.read(path)
                 if not _is_as_found(now, found) or (wanted and self.obstruction(path)):

@@ -95,6 +95,8 @@ def test_status_names_a_personal_skill_that_shadows_the_projects(stocked, shop, 
     write_files(shop, {f"{top}/skills/{name}/SKILL.md": skill_text(name) for name, top in names.items()})
     write_files(Path.home(), {".claude/skills/tax/SKILL.md": skill_text("tax")})
     git(shop, "add", "-A")
+    monkeypatch.chdir(shop)
+    assert shadows() == [("tax", "Claude Code loads yours.")]
     stocked("connect", "claude")
     stocked("connect", "codex")
     monkeypatch.chdir(Path.home())

@@ -9,6 +9,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.learn.prove.baselines import UPSTREAM, at_commit, find_addition, resolve_commit
 from skillforge.learn.prove.cases import Case
 from skillforge.learn.prove.estimate import Estimate
+from skillforge.learn.prove.project_tests import leave_out_project
 from skillforge.learn.prove.suite import Options, open_suite
 from skillforge.learn.prove.trials import Result, Trials
 from skillforge.learn.prove.versions import PastGuidance, versions_of, versions_within
@@ -89,6 +90,12 @@ def bisect(context: Context, names: Sequence[str], options: Options) -> BisectRe
         raise SkillforgeError(
             "A search cannot start from upstream.", "Give a commit at which the test passed."
         )
+    leave_out_project(
+        context,
+        names,
+        "--bisect",
+        "`skillforge test SKILL --against REV` compares with one of the project's commits.",
+    )
     revision, cases, malformed, trials = open_suite(context, names, options)
     good = "" if options.against is None else resolve_commit(context, revision, options.against)
     planned = [(case, versions_of(revision, case)) for case in cases]

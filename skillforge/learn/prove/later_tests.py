@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
 from skillforge.core.text import count, one_line
 from skillforge.learn import rules, team
 from skillforge.learn.memory import all_entries, entries
@@ -13,11 +14,13 @@ from skillforge.learn.prove.cases import Case, read_cases
 from skillforge.learn.prove.drafting import draft_test
 from skillforge.learn.prove.gate import find_trials, has_lesson, try_lesson
 from skillforge.learn.prove.guidance import guidance_for
+from skillforge.learn.prove.project_tests import leave_out_project
 from skillforge.learn.reflect.history import change_of
 from skillforge.library import editing, layout
 from skillforge.library.context import Context
 from skillforge.library.editing import Done
 from skillforge.library.proposals import Queue, submit
+from skillforge.library.proposed import Proposed
 from skillforge.library.revision import Revision
 from skillforge.model import BudgetError, Model, require_model
 from skillforge.skill.layout import body_of
@@ -82,6 +85,9 @@ def draft_missing(
     on_start: Callable[[int], None] = lambda lessons: None,
 ) -> list[DraftedTest]:
     """Draft a test for each standing lesson that has none, as one commit each. A dry run only lists them."""
+    leave_out_project(
+        context, names, "--draft", "`skillforge teach SKILL RULE --test` proposes a rule with its test."
+    )
     model, revision = require_model(context), context.revision()
     is_memory = {name for name in names if name.strip("_") == "memory" and not revision.has(name)}
     wanted = {"" if name in is_memory else revision.existing(name) for name in names}
@@ -90,6 +96,23 @@ def draft_missing(
     if dry_run:
         return [DraftedTest(one.skill or layout.MEMORY_TESTS, one.text) for one in untested]
     return list(_draft_each(context, model, revision, untested))
+
+
+def draft_for_team(context: Context, change: Proposed) -> Folder:
+    """The test of a project's lesson, by its file's name. The lesson is worth having even if none is made."""
+    (skill,), lesson = (
+        change.skills,
+        " ".join(line for _, line in change.lines("+") if not line.startswith("#")),
+    )
+    try:
+        model = require_model(context)
+        if not (case := draft_test(model, change.before, skill, lesson, "")):
+            raise SkillforgeError(f"{model.name} drafted no usable test.")
+    except SkillforgeError as error:
+        context.remark(f"The lesson goes to the project with no test. {error.message}")
+        return {}
+    context.remark(f"Drafted its test, {case.name}. `skillforge test {skill}` runs it.")
+    return {layout.inside_skill(case.path): case.as_file()}
 
 
 def why_idle(context: Context) -> str:

@@ -65,3 +65,18 @@ def project_tests(context: Context, folder: StrPath = ".") -> ProjectTests | Non
     ]
     drafts = Revision(context.dry_store.drafts, library.commit, library.vendor)
     return ProjectTests(checkout, [*names], drafts.with_changes(as_in_a_library(checkout, names)))
+
+
+def leave_out_project(context: Context, names: Sequence[str], option: str, hint: str) -> None:
+    """For an option that needs a library's history: refuse a project's skill, or say that it is skipped."""
+    if not ((project := project_tests(context)) and project.skills):
+        return
+    text = f"{option} reads your library's history, so it does not cover the project's"
+    named = [skill for skill in project.skills if skill in (name.partition("/")[0] for name in names)]
+    library = context.revision().names() if context.store.exists() else []
+    if absent := [skill for skill in named if skill not in library]:
+        raise SkillforgeError(f"{text} {absent[0]}.", hint)
+    if not context.store.exists():
+        raise SkillforgeError(f"{text} skills.", hint)
+    if named or not names:
+        context.remark(f"{text} {', '.join(named) or 'skills'}. {hint}")

@@ -1,5 +1,6 @@
 """The version that each locked skill stands on: record it, fetch it again, and check it against its hash."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -84,6 +85,7 @@ def fetch_bases(checkout: Checkout, names: Collection[str]) -> Bases:
             checkout.home, checkout.origin, source, commit, f"{LOCK} takes {group[0]} from {address}"
         )
         fetched, failure = _fetch(checkout, source, commit)
+        lost = []
         for name in group:
             base = _base_in(fetched, name, skills[name]) if fetched else None
             if base and skills[name].hash == UNHASHED:
@@ -98,7 +100,8 @@ def fetch_bases(checkout: Checkout, names: Collection[str]) -> Bases:
             elif not commit and (base := _base_in_project(checkout, name)):
                 bases.found[name] = base
             else:
-                bases.lost[name] = _lost(name, skills[name])
+                lost.append(name)
+        bases.lost |= dict.fromkeys(lost, _lost({name: skills[name] for name in lost})) if lost else {}
     return bases
 
 
@@ -155,11 +158,15 @@ def _wrong_hash(name: str, skill: Locked) -> SkillforgeError:
     )
 
 
-def _lost(name: str, skill: Locked) -> str:
-    version = f"the commit {skill.commit[:10]}" if skill.commit else "a version with its hash"
-    wanted = skill.upstream_name or name
-    options = f"--skill {wanted}" + f" --as {wanted}={name}" * (wanted != name)
+def _lost(skills: dict[str, Locked]) -> str:
+    """One message, with one command, for the skills of one source and commit."""
+    first, options = next(iter(skills.values())), ""
+    version = f"the commit {first.commit[:10]}" if first.commit else "a version with the locked hash"
+    for name, skill in skills.items():
+        wanted = skill.upstream_name or name
+        options += f" --skill {wanted}" + f" --as {wanted}={name}" * (wanted != name)
+    left = f"{len(skills)} skills are left as they are" if len(skills) > 1 else f"{name} is left as it is"
     return (
-        f"{skill.source} no longer has {version}, so {name} is left as it is. `skillforge project add "
-        f"{skill.source} {options}` finds its nearest version, and keeps your edits."
+        f"{first.source} no longer has {version}, so {left}. `skillforge project add "
+        f"{shlex.quote(first.source)}{options}` finds the nearest version, and keeps your edits."
     )

@@ -25,6 +25,7 @@ class Target(NamedTuple):
     project: StrPath = "."  # any folder of it
     branch: str | None = None
     dry_run: bool = False
+    is_root: bool = False  # the folder is the project, though it be inside a repository or another project
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def change_project(
 ) -> ProjectChange:
     """Run `build` on the checkout, or on a copy of its last commit, and keep what it gathered."""
     with ExitStack() as stack:
-        real = checkout = stack.enter_context(open_checkout(context.home, target.project))
+        real = checkout = stack.enter_context(open_checkout(context.home, target.project, target.is_root))
         copy = None
         if target.branch is not None:
             if not real.repository:

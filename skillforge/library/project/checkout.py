@@ -22,6 +22,7 @@ from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.installed import PROJECT_LOCK, Installed
 from skillforge.library.upstream.provenance import Version, as_edited
 from skillforge.skill.layout import PARTS, main_file
+from skillforge.skill.validate import adds_conflict_markers
 from skillforge.store.files import Replacement
 from skillforge.store.project import Repository
 
@@ -35,6 +36,10 @@ PART_FOLDERS = {
     for host in HOSTS.values()
     for kind, folder in host.part_folders("", ".").items()
 }
+_NO_LINKS = (
+    f"Git made plain files of the links in {', '.join(_LINKED)}, so hosts that look there find no skills. "
+    "Run `git config core.symlinks true`, delete those files, and check them out again."
+)
 
 StrPath = str | os.PathLike[str]
 
@@ -51,11 +56,12 @@ def find_root(folder: StrPath) -> Path:
 
 
 @contextmanager
-def open_checkout(home: Home, folder: StrPath) -> Iterator["Checkout"]:
-    """The project that a folder is in, locked against other commands."""
+def open_checkout(home: Home, folder: StrPath, is_root: bool = False) -> Iterator["Checkout"]:
+    """The project that a folder is in, or with `is_root` is the top of, locked against other commands."""
     if not os.path.isdir(os.path.expanduser(folder)):
         raise SkillforgeError(f"'{folder}' is not a folder.")
-    if (root := find_root(folder)) == Path.home().resolve():
+    root = Path(folder).expanduser().resolve() if is_root else find_root(folder)
+    if root == Path.home().resolve():
         raise SkillforgeError("Your home folder is no project.", "Run this in the project, or use --project.")
     checkout = Checkout(home, root)
     with checkout.journal.locked():
@@ -68,7 +74,7 @@ class Checkout:
     def __init__(self, home: Home, root: Path, origin: Path | None = None) -> None:
         """`origin` is the project's real folder, if `root` is a copy of a commit."""
         self.home, self.root, self.origin = home, root, origin or root
-        self.journal = Journal(home, root)
+        self.journal = Journal(home, root, SKILLS)
         self.notes: list[str] = []
         self.elsewhere: dict[
             str, list[str]
@@ -206,7 +212,12 @@ class Checkout:
     def read_or_restore(self, name: str, base: Folder) -> tuple[Folder, bool]:
         """A locked skill's files, and whether it was missing. What is left of a missing one is kept."""
         self.check_links(name)
-        folder = self.read(self.place_now(name), base)
+        folder = self.read(place := self.place_now(name), base)
+        for path, file in folder.items() if base else ():
+            if not file.is_binary and adds_conflict_markers(base.get(path, File(b"")).text, file.text):
+                raise SkillforgeError(
+                    f"{place}/{path} has conflict markers.", "Finish the merge in git first."
+                )
         return (
             (folder, False)
             if main_file(folder)
@@ -264,7 +275,7 @@ class Checkout:
             elif not self.is_inside(path):
                 raise _leads_out(path)
             elif found and found.mode != SYMLINK and found.data == link.data:
-                self.notes.append(f"Git made {path} a file, and no link: core.symlinks is off.")
+                self.notes += [_NO_LINKS] * (_NO_LINKS not in self.notes)
             elif not (found and found.data.rstrip(b"/") == link.data) and not self.is_linked(name):
                 self.notes.append(
                     f"{path} is something else, and was left: hosts that look there load it instead."

@@ -44,7 +44,10 @@ def add(
     rules_for: RulesFor,
 ) -> ProjectChange:
     """Add a source's skills, or one of the library's. With no source, take over what the project has."""
-    if source is None or Path(source).resolve() == find_root(target.project):
+    if source is None or Path(source).resolve() in (
+        find_root(target.project),
+        Path(target.project).resolve(),
+    ):
         if name or ref or skills or aliases:
             raise SkillforgeError("--name, --ref, --skill and --as need a SOURCE.")
         return change_project(context, target, lambda checkout: _move_in(context, checkout))

@@ -14,15 +14,18 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File, set_aside, write_atomically
 from skillforge.core.home import Home
 from skillforge.core.locks import alone
+from skillforge.library.project.swap import replace_by_folder
 from skillforge.store.files import Replacement, WorktreeFiles
 
 
 class Journal:
-    def __init__(self, home: Home, root: Path) -> None:
+    def __init__(self, home: Home, root: Path, skills: str) -> None:
+        """Each folder in the folder `skills` changes whole."""
         self._home, self._name = home, f"project-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
         self._path = home.root / f"{self._name}.journal"
-        stage = root / (".git/skillforge.tmp" if (root / ".git").is_dir() else ".skillforge.tmp")
-        self.files = WorktreeFiles(root, stage)
+        self._root, self._skills = root, skills
+        self._stage = root / (".git/skillforge.tmp" if (root / ".git").is_dir() else ".skillforge.tmp")
+        self.files = WorktreeFiles(root, self._stage)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -38,7 +41,7 @@ class Journal:
         rows = [[path, *(file and [file.text, file.mode] for file in sides)] for path, *sides in replacements]
         write_atomically(self._path, json.dumps(rows).encode())
         try:
-            if skipped := self.files.replace(replacements):
+            if skipped := self._replace(replacements):
                 raise _in_the_way(skipped[0])
         except BaseException:
             with suppress(OSError):
@@ -62,8 +65,13 @@ class Journal:
 
     def _undo(self, begun: list[Replacement]) -> None:
         """A file that a person has changed since stays as it is."""
-        self.files.replace(_deletions_first([Replacement(path, new, old) for path, old, new in begun]))
+        back = [Replacement(path, new, old) for path, old, new in begun]
+        self._replace(_deletions_first([one for one in back if not self.files.first_changed([one])]))
         self._path.unlink()
+
+    def _replace(self, replacements: list[Replacement]) -> list[str]:
+        holder = os.path.relpath(os.path.realpath(self._root / self._skills), self._root)
+        return replace_by_folder(self._root, self._stage, holder, replacements)
 
 
 def _deletions_first(replacements: list[Replacement]) -> list[Replacement]:

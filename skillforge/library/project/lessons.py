@@ -5,7 +5,7 @@ names the checkout. The second is the lesson. Neither is ever merged into an age
 """
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -115,17 +115,27 @@ def is_merged(home: Home, change: Proposed) -> bool:
 
 
 def approve(
-    context: Context, change: Proposed, commit: Commit, branch: str | None, dry_run: bool
+    context: Context,
+    change: Proposed,
+    commit: Commit,
+    branch: str | None,
+    dry_run: bool,
+    draft_tests: Callable[[Proposed], Folder],
 ) -> ProjectChange:
     """Give the lesson to its project. The message has nothing of the conversation that it came from."""
 
     def build(checkout: Checkout) -> ProjectChange:
-        _put(checkout, change)
+        name = _put(checkout, change)
+        drafted = {} if change.tests or commit.actor != "agent" or dry_run else draft_tests(change)
+        for path, file in drafted.items():
+            checkout.put_file(f"{checkout.tests_place(name)}/{path}", file)
         checks = {"The verifier's verdict": "Verified", "Its trial": "Trial"}
         lines = [
             f"{label}: {commit.trailers[key]}." for label, key in checks.items() if key in commit.trailers
         ]
-        lines += [f"`skillforge test {name}` runs its test." for name in change.skills if change.tests]
+        lines += [
+            f"`skillforge test {name}` runs its test." if change.tests or drafted else "It has no test."
+        ]
         origin = (
             "An agent learned this, and a person approved it." if commit.by_machine else "Taught by hand."
         )
@@ -134,8 +144,8 @@ def approve(
     return change_project(context, Target(root_of(change), branch, dry_run), build)
 
 
-def _put(checkout: Checkout, change: Proposed) -> None:
-    """Merge the lesson into the skill as the project has it now, under its present name."""
+def _put(checkout: Checkout, change: Proposed) -> str:
+    """Merge the lesson into the skill as the project has it now, and return its present name."""
     (old_name,) = change.skills
     heirs = (name for name, skill in checkout.lock.skills.items() if old_name in skill.formerly)
     name = old_name if checkout.has_skill_at(checkout.place(old_name)) else next(heirs, "")
@@ -164,3 +174,4 @@ def _put(checkout: Checkout, change: Proposed) -> None:
         checkout.tests_place(name),
         tests | for_the_team({path: new[path] for path in new.keys() - old.keys()}),
     )
+    return name

@@ -130,7 +130,9 @@ def encode(lock: Lock) -> File:
     def table(kind: str, name: str, record: Locked | Bundle) -> str:
         always = ("ref", "path") if record.source else ()
         values = {key: value for key, value in asdict(record).items() if value or key in always}
-        return tomli_w.dumps({kind: {name: values}})
+        # Git moves lines that two new entries end with out of their conflict, so each ends with its own.
+        last = sorted(values, key=lambda key: key == "hash")
+        return tomli_w.dumps({kind: {name: {key: values[key] for key in last}}})
 
     parts = [(name, table("skill", name, skill)) for name, skill in lock.skills.items()]
     parts += [
@@ -176,7 +178,8 @@ def _parse(file: File) -> dict[str, Any]:
     if has_markers(file.text, USUAL_SIZE):
         raise SkillforgeError(
             f"{LOCK} has conflict markers.",
-            "Finish the merge: keep one side's entry for each skill, the side whose files you keep.",
+            "Finish the merge: keep both sides' skills. For one that both have, keep the entry of the side "
+            "whose files you keep.",
         )
     try:
         return tomllib.loads(file.data.decode("utf-8-sig"))

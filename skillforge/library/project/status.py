@@ -1,17 +1,21 @@
 """`project status`: how each of a project's skills stands to the lock and to upstream. It changes nothing."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.library.context import Context
+from skillforge.library.context import Context, Note
 from skillforge.library.project.bases import fetch_bases
-from skillforge.library.project.checkout import Checkout, StrPath, open_checkout
-from skillforge.library.project.lock import Locked, content_hash
+from skillforge.library.project.checkout import Checkout, StrPath, find_root, open_checkout
+from skillforge.library.project.lock import Locked, checked_source, content_hash
 from skillforge.library.project.replica import Replica
 from skillforge.library.upstream import bundles
+from skillforge.library.upstream.browsing import Offered
 from skillforge.library.upstream.catch_up import Outcome
 from skillforge.skill.layout import main_file
+from skillforge.store.addresses import read_request
 
 State = Literal["edited", "uncommitted", "behind", "held", "missing", "unlinked", "unknown"]
 
@@ -30,6 +34,7 @@ class ProjectSkill:
 class ProjectStatus:
     root: str
     skills: list[ProjectSkill]  # with those that an update would add
+    notes: list[Note]  # about this person's machine, and so no fault of the project's
 
     @property
     def is_in_order(self) -> bool:
@@ -37,7 +42,7 @@ class ProjectStatus:
         return all(state == "edited" for skill in self.skills for state in skill.states)
 
 
-def status(context: Context, project: StrPath) -> ProjectStatus:
+def status(context: Context, project: StrPath, notes_on: Callable[[Path], list[Note]]) -> ProjectStatus:
     with open_checkout(context.home, project) as checkout:
         checkout.require_lock()
         locked = checkout.lock.skills
@@ -56,7 +61,18 @@ def status(context: Context, project: StrPath) -> ProjectStatus:
             _describe(checkout, name, locked.get(name, Locked()), outcomes.get(name), problems.get(name, ""))
             for name in sorted({*locked, *outcomes})
         ]
-        return ProjectStatus(str(checkout.root), skills)
+        return ProjectStatus(str(checkout.root), skills, notes_on(checkout.root))
+
+
+def as_in(context: Context, project: StrPath, source: str, offers: list[Offered]) -> list[Offered]:
+    """Mark as installed what the project has of a source, whatever the person's library has."""
+    checkout, origin = Checkout(context.home, find_root(project)), read_request(source).source
+    taken = {
+        skill.path
+        for skill in checkout.lock.skills.values()
+        if skill.source and origin.is_same(checked_source(skill.source, checkout.root).address)
+    }
+    return [replace(one, installed=one.path in taken) for one in offers]
 
 
 def _describe(

@@ -1,5 +1,6 @@
 """A lock, and the files beside it, come from other people."""
 
+import errno
 import os
 import re
 import shutil
@@ -38,6 +39,8 @@ def test_a_bad_lock_is_refused_by_name(ann, tmp_path):
     assert "wrong hash for notes" in ann.refuses("project", "install")
     ann.lock.write_bytes(b"\xef\xbb\xbf" + good.replace("\n", "\r\n").encode())
     assert ann("project", "install", "--json").json["files"] == [".agents/skills/review/SKILL.md"]
+    ann.file("notes").write_text(ann.text("notes") + "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n")
+    assert "notes/SKILL.md has conflict markers" in ann.refuses("project", "update")
 
 
 def test_a_link_that_leads_out_is_refused(ann, tmp_path):
@@ -71,32 +74,54 @@ def test_a_lost_commit_leaves_the_skills_and_says_how_to_go_on(ann, upstream):
 
     said = ann("project", "update", status=3).words
 
-    assert (
-        files_in(ann.root) == before
-        and "no longer has the commit" in said
-        and "notes is left as it is" in said
-    )
-    ann(*re.search("`skillforge (.*?)`", said)[1].split(), status=3)
+    assert files_in(ann.root) == before and said.count("no longer has the commit") == 1
+    assert "2 skills are left as they are" in said
+    ann(*re.search("`skillforge (.*?)`", said)[1].split())
     assert ann.text("notes").count("part") == 2
 
 
-def test_what_a_kill_interrupts_is_taken_back(home, tmp_path):
-    root = write_files(tmp_path / "shop", {"a/old": "1", "b": "2", "lock": "3"})
-    old, journal = files_in(root), Journal(home, root)
-    new = {"a": "c", "c/new": b"1", "b": b"4", "lock": b"5"}
-    changes = [
-        Replacement("a/old", File(b"1"), None),
-        Replacement("a", None, File(b"c", SYMLINK)),
-        Replacement("c/new", None, File(b"1")),
+def test_what_a_kill_interrupts_leaves_whole_skills_and_is_taken_back(home, tmp_path):
+    root, own = tmp_path / "shop", {"s/b/.env": b"mine"}
+    old = own | {
+        "a/old": b"1",
+        "s/b/1": b"2",
+        "s/b/2": b"2",
+        "s/gone/1": b"6",
+        "s/gone/2": b"6",
+        "lock": b"3",
+    }
+    new = own | {"a": "s/c", "s/c/1": b"1", "s/c/2": b"1", "s/b/1": b"4", "s/b/3": b"4", "lock": b"5"}
+    write_files(root, {path: data.decode() for path, data in old.items()})
+    (root / ".git").mkdir()
+    journal = Journal(home, root, "s")
+    files = [{path: File(data) for path, data in side.items() if path != "a"} for side in (old, new)]
+    changes = [Replacement("a", None, File(b"s/c", SYMLINK))]
+    changes += [
+        Replacement(path, *(side.get(path) for side in files))
+        for path in sorted((old | new).keys() - {"a", *own}, key=lambda path: (path == "lock", path))
     ]
-    changes += [Replacement(path, File(old[path]), File(new[path])) for path in ("b", "lock")]
     home.create()
+
+    def part(files, folder):
+        return {path: data for path, data in files.items() if path.startswith(folder)}
 
     for point in count():
         status = run_with_fault(lambda status: journal.write(changes), [], point, "kill")
+        for skill in ("s/b/", "s/c/", "s/gone/"):
+            assert part(files_in(root), skill) in (part(old, skill), part(new, skill))
         with journal.locked():
             assert files_in(root) in (old, new)
         if files_in(root) == new or status == NEVER_REACHED:
             break
 
     assert point > 10 and files_in(root) == new
+
+
+def test_a_disk_that_cannot_swap_folders_gets_the_files_one_by_one(ann, upstream, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr("skillforge.library.project.swap.exchange", refuse)
+    upstream.edit("notes", "step 1", "part 1")
+
+    assert ann.outcomes("update") == {"notes": "taken"} and ann.text("notes") == upstream.text("notes")

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import tomllib
+from pathlib import Path
 
 from tests.support.library import replace_in, skill_text, write_files
 from tests.support.projects import URL, Teammate, files_in, host
@@ -196,3 +198,31 @@ def test_a_plain_folders_base_is_found_in_the_projects_history(tmp_path):
 
     assert ann.outcomes("update") == {"tax": "merged"}
     assert ann.text("tax").count("part") == 2 and 'source = "./shared"' in ann.lock.read_text()
+
+
+def test_keeping_both_sides_settles_two_neighbours_in_the_lock(ann, upstream):
+    upstream.commit({f"skills/{name}/SKILL.md": skill_text(name) for name in ("tax", "tips")})
+    ann("add", "acme/office")
+    listed = ann("project", "add", "acme/office", "--list", "--json").json
+    assert [one["name"] for one in listed if one["installed"]] == ["notes", "review"]
+    for name in ("tax", "tips"):
+        ann("project", "add", name, "--branch", name)
+    ann.git("merge", "-q", "tax")
+    ann.git("merge", "-q", "tips", check=False)
+    assert "keep both sides" in ann.refuses("project", "status")
+
+    ann.lock.write_text(re.sub(r"(?m)^[<=>]{7}.*\n", "", ann.lock.read_text()))
+
+    assert ann.states(0) == {} and len(tomllib.loads(ann.lock.read_text())["skill"]) == 4
+
+
+def test_a_subfolder_is_a_project_once_it_is_named(ann):
+    web = write_files(ann.root / "apps/web", {"index.html": "Hi."})
+    write_files(Path.home(), {".claude/skills/notes/SKILL.md": skill_text("notes")})
+    ann.commit()
+
+    said = ann("project", "add", "acme/office", "--skill", "notes", "--project", "apps/web").words
+
+    assert f"in {web}," in said and ann.git("status", "--porcelain").count("?? apps/web/") == 3
+    (note,) = ann("project", "status", "--project", web / ".agents", "--json").json["notes"]
+    assert f"({web}/.agents/skills/notes): Claude Code loads yours" in note["text"]

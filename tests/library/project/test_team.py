@@ -125,3 +125,19 @@ def test_approving_edits_the_projects_file_as_it_is_now(ann, upstream, tmp_path)
     assert ann.text("minutes") == f"{upstream.text('minutes')}\n## Lessons\n\n- {RULE}\n"
     assert ann("list", "--json").json == [] and ann.git("rev-list", "--count", "HEAD") == "1"
     ann.forge.assert_sound()
+
+
+def test_what_an_agent_remembers_gets_its_test_on_approval_and_nothing_private(ann):
+    for option in ("--bisect", "--draft"):
+        assert "does not cover the project's notes" in ann.refuses("test", "notes", option)
+    ann("config", "set", "sync.machine", "anns-laptop")
+    ann("remember", RULE, "--skill", "notes", "--said", QUOTE, status=None)
+    (proposal,) = ann("proposals", "list", "--json").json
+
+    with ScriptedModel(always=TEST) as model:
+        model.configure(Home(ann.forge.home))
+        ann("proposals", "approve", proposal["id"], "--branch", "lesson")
+
+    shared = ann.git("show", "--format=fuller", "lesson")
+    assert RULE in shared and TEST["prompt"] in shared and ".agents/tests/notes/" in shared
+    assert not any(private in shared for private in (QUOTE, "anns-laptop", "Machine", str(ann.root.parent)))
