@@ -62,6 +62,10 @@ def flush(path: "str | Path") -> None:
         os.close(descriptor)
 
 
+def hard_link(source: str, target: str) -> None:
+    os.link(source, target)
+
+
 def exchange(one: "Path", other: "Path") -> None:
     """Swap two folders in one step, or raise `OSError` where the system or the disk cannot."""
     import ctypes

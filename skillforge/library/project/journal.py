@@ -66,12 +66,17 @@ class Journal:
     def _undo(self, begun: list[Replacement]) -> None:
         """A file that a person has changed since stays as it is."""
         back = [Replacement(path, new, old) for path, old, new in begun]
-        self._replace(_deletions_first([one for one in back if not self.files.first_changed([one])]))
+        back = _deletions_first([one for one in back if not self.files.first_changed([one])])
+        # A skill that was moving in gets its old place back before it loses the new one.
+        for is_skill in (False, True):
+            self._replace([one for one in back if one.path.startswith(f"{self._holder()}/") == is_skill])
         self._path.unlink()
 
     def _replace(self, replacements: list[Replacement]) -> list[str]:
-        holder = os.path.relpath(os.path.realpath(self._root / self._skills), self._root)
-        return replace_by_folder(self._root, self._stage, holder, replacements)
+        return replace_by_folder(self._root, self._stage, self._holder(), replacements)
+
+    def _holder(self) -> str:
+        return os.path.relpath(os.path.realpath(self._root / self._skills), self._root)
 
 
 def _deletions_first(replacements: list[Replacement]) -> list[Replacement]:

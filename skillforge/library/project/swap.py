@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillforge.core.paths import folded
-from skillforge.core.platform import exchange
+from skillforge.core.platform import exchange, hard_link
 from skillforge.store.files import Replacement, WorktreeFiles
 
 
@@ -21,7 +21,7 @@ def replace_by_folder(root: Path, stage: Path, holder: str, replacements: list[R
         before = {folder: _stamps(root / folder) for folder in groups}
         try:
             for folder in filter(before.get, groups):  # links cost nothing, and bring untracked files too
-                shutil.copytree(root / folder, stage / "new" / folder, symlinks=True, copy_function=os.link)
+                shutil.copytree(root / folder, stage / "new" / folder, symlinks=True, copy_function=hard_link)
         except OSError:
             groups = {}
         grouped = [one for group in groups.values() for one in group]
