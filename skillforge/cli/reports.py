@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from skillforge.cli.diffs import print_diffs
@@ -14,6 +14,7 @@ from skillforge.core.text import count
 if TYPE_CHECKING:
     from skillforge.library.upstream.bundles import Merged, UpdateReport
     from skillforge.library.upstream.catch_up import Outcome
+    from skillforge.library.upstream.cautions import Power
     from skillforge.library.upstream.vendoring import Vendoring
 
 NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
@@ -85,15 +86,12 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
         paragraph(f"{merged.error} It catches up at the next update.", "  not merged: ", fg="yellow")
     width = max((len(skill.result) for skill in merged.skills), default=0)
     rest: dict[str, list[Outcome]] = defaultdict(list)
-    routine = [] if verbose else _with_routine_warnings(merged.skills)
     for result, skills in _by_result(merged.skills).items():
         for skill in skills:
-            if verbose or (skill.warnings and skill not in routine) or result in ("held", "kept"):
+            if verbose or _warnings(skill) or result in ("held", "kept"):
                 _print_skill(skill, width, verbose, "" if dry_run else _next_step(skill, merged.agent))
             else:
                 rest[result].append(skill)
-    if routine:
-        paragraph(", ".join(skill.name for skill in routine), "  new or changed scripts or tools: ")
     for link in merged.dead_links:
         paragraph(link, "  dead link: ", fg="yellow")
     if waiting := [skill.name for skill in merged.skills if skill.disabled]:
@@ -106,18 +104,24 @@ def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
         names = [_short(skill) for skill in skills]
         more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
         paragraph(", ".join(names[:_MOST_NAMES]) + more, f"  {result:{width}}  ")
-    return bool(reviewed or routine) or any(len(skills) > _MOST_NAMES for skills in rest.values())
+    is_cut = _print_routine(merged.skills, verbose)
+    return bool(reviewed) or is_cut or any(len(skills) > _MOST_NAMES for skills in rest.values())
 
 
-def _with_routine_warnings(skills: list[Outcome]) -> list[Outcome]:
-    """The skills whose warnings are all of what an agent runs only when it chooses to, if they are many."""
-    from skillforge.library.upstream.cautions import Power
+def _print_routine(skills: list[Outcome], verbose: bool) -> bool:
+    """Scripts and allowed tools are notes, and many share a line. Returns whether anything was left out."""
+    from skillforge.library.upstream.cautions import routine_powers
 
-    def is_routine(warning: str) -> bool:
-        return isinstance(warning, Power) and warning.is_routine
-
-    found = [skill for skill in skills if skill.warnings and all(map(is_routine, skill.warnings))]
-    return found if len(found) > _MOST_SCRIPTS else []
+    found = {one.name: usual for one in skills if (usual := routine_powers(one.warnings))}
+    if len(found) <= _MOST_SCRIPTS:
+        for name, powers in found.items():
+            paragraph(f"{name} {'; '.join(_condensed(powers))}", "  note: ")
+        return False
+    names = [
+        f"{name} ({_paths(powers)})" if verbose else name for name, powers in found.items()
+    ]
+    paragraph(f"scripts or allowed tools are new or changed in {', '.join(names)}", "  note: ")
+    return not verbose
 
 
 def _print_skill(skill: Outcome, width: int, verbose: bool, step: str) -> None:
@@ -125,7 +129,7 @@ def _print_skill(skill: Outcome, width: int, verbose: bool, step: str) -> None:
     paragraph(text, f"  {skill.result:{width}}  ", fg="yellow" if skill.result == "held" else None)
     for line in skill.review if verbose else ():
         paragraph(line, f"{indent}review: ", dim=True)
-    for line in _condensed(skill.warnings):
+    for line in _warnings(skill):
         paragraph(line, f"{indent}warning: ")
     if skill.successors:
         paragraph(f"it may live on in {' or '.join(skill.successors)}", indent)
@@ -149,21 +153,26 @@ def _next_step(skill: Outcome, agent: str) -> str:
     return ""
 
 
-def _condensed(warnings: list[str]) -> list[str]:
-    """Scripts share a line, so that dozens do not bury the rest. What a host runs is never left out."""
-    from skillforge.library.upstream.cautions import Power
-
-    powers = [warning for warning in warnings if isinstance(warning, Power)]
-    lines: list[str] = [power for power in powers if not power.is_script]
+def _condensed(powers: list[Power]) -> Iterator[str]:
+    yield from (power for power in powers if not power.is_script)
     for verb in ("adds", "changes"):
         scripts = [power for power in powers if power.is_script and power.verb == verb]
-        named = ", ".join(one.path for one in scripts[:_MOST_SCRIPTS]) + ", …" * (
-            len(scripts) > _MOST_SCRIPTS
-        )
-        lines += [f"{verb} {len(scripts)} scripts: {named}"] if len(scripts) > 1 else scripts
-    others = [warning for warning in warnings if not isinstance(warning, Power)]
+        yield from [f"{verb} {len(scripts)} scripts: {_paths(scripts)}"] if len(scripts) > 1 else scripts
+
+
+def _paths(powers: list[Power]) -> str:
+    paths = list(dict.fromkeys(power.path for power in powers))
+    return ", ".join(paths[:_MOST_SCRIPTS]) + ", …" * (len(paths) > _MOST_SCRIPTS)
+
+
+def _warnings(skill: Outcome) -> list[str]:
+    """Those that need a person. What a host runs unasked is never left out."""
+    from skillforge.library.upstream.cautions import Power
+
+    powers: list[str] = [one for one in skill.warnings if isinstance(one, Power) and not one.is_routine]
+    others = [one for one in skill.warnings if not isinstance(one, Power)]
     if len(others) > _MOST_WARNINGS:
         others[_MOST_WARNINGS:] = [
             f"{len(others) - _MOST_WARNINGS} more, listed by --json and the merge commit"
         ]
-    return lines + others
+    return powers + others

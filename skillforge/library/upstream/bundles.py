@@ -14,7 +14,6 @@ from skillforge.library.release import Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.catch_up import Outcome, Policy
-from skillforge.library.upstream.cautions import is_routine, routine_powers
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.trust import check_trusted, trust
 from skillforge.library.upstream.update import dead_links, merge_vendor
@@ -92,16 +91,7 @@ def add(
 
     if not dry_run:
         trust(context.home, origin)
-    return _with_routine_as_notes(_vendor_and_merge(context, build, dry_run, wanted=wanted))
-
-
-def _with_routine_as_notes(report: UpdateReport) -> UpdateReport:
-    """Scripts in a skill that was asked for are no surprise, and would bury the real warnings."""
-    added = [one for agent in report.agents for one in agent.skills if one.result == "added"]
-    report.bundles[0].notes += routine_powers({one.name: one.warnings for one in added})
-    for outcome in added:
-        outcome.warnings[:] = [one for one in outcome.warnings if not is_routine(one)]
-    return report
+    return _vendor_and_merge(context, build, dry_run, wanted=wanted)
 
 
 def fetch_typed(

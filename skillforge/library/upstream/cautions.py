@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from skillforge.skill.layout import is_added, is_markdown, is_part, is_script, m
 from skillforge.skill.references import dead_references
 from skillforge.skill.runnable import USUAL_PATHS, Kind, Runnable, plugin_names, runnables
 
-_MOST_SCRIPTS = 3
 _SHELL = 1 / 3  # of a skill's text
 # Zero-width characters, direction overrides and tags. Joiners are left out: emoji and Persian need them.
 _INVISIBLE = re.compile(
@@ -68,23 +67,8 @@ def describe_dead(dead: list[tuple[str, str]]) -> str:
     return f"refers to {'; '.join(by_file)}, which it lacks"
 
 
-def routine_powers(warnings: Mapping[str, list[str]]) -> Iterator[str]:
-    """Sum up what is usual in skills that a person has just asked for. `warnings` is by skill."""
-    scripts, settings = [], []
-    for name, found in warnings.items():
-        powers = [one for one in found if is_routine(one) and isinstance(one, Power)]
-        if paths := [one.path for one in powers if one.is_script]:
-            named = ", ".join(paths[:_MOST_SCRIPTS]) + ", …" * (len(paths) > _MOST_SCRIPTS)
-            scripts.append(f"{name} ({named})")
-        settings += [name] * (len(paths) < len(powers))
-    if scripts:
-        yield f"scripts come with {', '.join(scripts)}"
-    if settings:
-        yield f"allowed-tools, or commands that run a shell, come with {', '.join(settings)}"
-
-
-def is_routine(warning: str) -> bool:
-    return isinstance(warning, Power) and warning.is_routine and warning.verb == "adds"
+def routine_powers(warnings: list[str]) -> list[Power]:
+    return [one for one in warnings if isinstance(one, Power) and one.is_routine]
 
 
 def _dead(skill: Original, folder: Folder) -> list[tuple[str, str]]:

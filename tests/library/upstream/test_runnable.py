@@ -128,7 +128,7 @@ def test_add_and_doctor_name_every_command(forge, upstream):
     files |= {f"commands/{n}.md": f" !`task {n}` " for n in range(6)} | {f"{n}.py": "" for n in range(9)}
     upstream.commit(in_skill("notes", files))
     added = forge("add", upstream).words
-    assert "scripts come with notes (0.py, 1.py, 2.py, …)" in added
+    assert "note: notes adds 9 scripts: 0.py, 1.py, 2.py, …" in added
     write_files(forge.file("review").parent, {".lsp.json": '{"go": {"command": "gopls"}}'})
     checked = forge("doctor").words
     assert "review has language servers in .lsp.json: `gopls`" in checked
@@ -136,6 +136,22 @@ def test_add_and_doctor_name_every_command(forge, upstream):
         assert f"`{command}`" in added and f"`{command}`" in checked
     forge("disable", "notes")
     assert "echo hi" not in forge("doctor").words
+
+
+@pytest.mark.parametrize("number", [1, 4])
+def test_scripts_and_tools_are_warnings_in_the_data_and_notes_in_print(forge, upstream, number):
+    def release(tool):
+        for name in "abcd"[:number]:
+            text = f"---\nname: {name}\ndescription: Runs.\nallowed-tools: {tool}\n---\nRun it.\n"
+            upstream.commit({f"skills/{name}/SKILL.md": text, f"skills/{name}/run.py": tool})
+
+    for command, tool, verb in ((("add", upstream), "Read", "adds"), (("update",), "Bash", "changes")):
+        release(tool)
+        first = forge(*command, "--dry-run", "--json").json["agents"][0]["skills"][0]
+        assert first["warnings"] == [f"{verb} allowed-tools in SKILL.md: `{tool}`", f"{verb} the script run.py"]
+        said = forge(*command).words
+        assert "warning" not in said and said.count("note:") == 1
+        assert ("; ".join(first["warnings"]) if number == 1 else "new or changed in a") in said
 
 
 def test_hold_scripts_keeps_a_new_plugin_from_the_host(stocked, upstream):
