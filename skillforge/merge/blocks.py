@@ -149,6 +149,31 @@ def parse(text: str) -> Document:
     return Document(blocks, text[leaves[-1].end :] if leaves else text)
 
 
+def keeps_fences(merged: str, *sides: str) -> bool:
+    """Whether no line has turned from prose into code or back, and no more fences are open than on a side.
+
+    Lines that are settled one by one can lose a fence. A later one then closes the block, so counting
+    those that stay open is not enough.
+    """
+    (roles, left_open), *others = map(_roles, (merged, *sides))
+    known = {role for side, _ in others for role in side}
+    is_turned = any((line, not is_code) in known for line, is_code in roles - known)
+    return not is_turned and left_open <= max(count for _, count in others)
+
+
+def _roles(text: str) -> tuple[set[tuple[str, bool]], int]:
+    """Each line with whether it is code, and how many fences are unclosed or lack their opening."""
+    leaves = markdown.read_leaves(split_lines(text))
+    roles = {
+        (line.strip(), leaf.kind == "code")
+        for leaf in leaves
+        for line in split_lines(leaf.marker + leaf.body)
+        if line.strip()
+    }
+    marks = sum(line.lstrip(" \t>").startswith(("```", "~~~")) for line in split_lines(text))
+    return roles, sum(bool(leaf.open_fence) for leaf in leaves) + marks % 2
+
+
 def _block(leaf: markdown.Block) -> Block:
     text = leaf.marker + leaf.body
     if leaf.level or text[0] not in " \t":

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from skillforge.merge.blocks import Block, cells
+from skillforge.merge.blocks import Block, cells, keeps_fences
 from skillforge.merge.code import merge_touching
 from skillforge.merge.lines import merge_part
 from skillforge.merge.prose import merge_cells, merge_prose
@@ -48,6 +48,8 @@ class ContentMerger:
             body = choose_cells(cells(base.body), cells(ours.body), cells(theirs.body), prefer)
         else:
             body = choose_prose(*bodies, prefer)
+        if base.kind == "code" and not keeps_fences(body, ours.body, theirs.body):
+            return [ours, theirs] if prefer is Prefer.BOTH else [prefer.pick(ours, theirs)]
         if body not in bodies:
             self.review.append(Note.KEPT_BOTH(what=theirs.locate(body)))
         return [replace(shape, body=body)]
@@ -70,9 +72,11 @@ class ContentMerger:
         self.code_blocks += 1
         if self.code_blocks > MOST_CODE_BLOCKS:
             return None
-        if (text := merge_part(base.body, ours.body, theirs.body)) is not None:
-            return text
-        if text := merge_touching(base.body, ours.body, theirs.body):
+        by_git = merge_part(base.body, ours.body, theirs.body)
+        text = by_git or merge_touching(base.body, ours.body, theirs.body)
+        if not (text and keeps_fences(text, ours.body, theirs.body)):
+            return None
+        if not by_git:
             self.review.append(Note.BY_LINE(what=f"the code {theirs.locate(text)}"))
         return text
 

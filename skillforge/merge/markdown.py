@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from skillforge.merge.blocks import parse
+from skillforge.merge.blocks import keeps_fences, parse
 from skillforge.merge.frontmatter import merge_frontmatter
 from skillforge.merge.lines import locate_conflicts, merge_part
 from skillforge.merge.rendering import renumbered
@@ -13,8 +13,8 @@ from skillforge.merge.sequences import split_lines
 from skillforge.merge.settling import choose_in
 from skillforge.merge.structure import choose_body, merge_body
 from skillforge.skill.layout import split_body
-from skillforge.text.markdown import LIST_MARKER, read_leaves
-from skillforge.text.words import words_of
+from skillforge.text.markdown import LIST_MARKER
+from skillforge.text.words import vocabulary, words_of
 
 PHRASE = 4  # words
 
@@ -49,15 +49,20 @@ def _chosen(base: str, ours: str, theirs: str, reverting: bool, prefer: Prefer) 
     if prefer is Prefer.BOTH or not _repeats_phrase(base, winner, winner, draft.text):
         return draft
     by_line = choose_in(_by_line(base, ours, theirs), prefer)
-    if _repeats_phrase(base, winner, winner, by_line.text) or _is_fence_open(by_line.text) != _is_fence_open(
-        winner
-    ):
-        return draft
-    return renumbered(by_line, ours, theirs)
+    is_worse = (
+        _repeats_phrase(base, winner, winner, by_line.text)
+        or not keeps_fences(by_line.text, ours, theirs)
+        or _drops_undisputed(base, winner, draft.text, by_line.text)
+    )
+    return draft if is_worse else renumbered(by_line, ours, theirs)
 
 
-def _is_fence_open(text: str) -> bool:
-    return any(block.open_fence for block in read_leaves(split_lines(text)))
+def _drops_undisputed(*texts: str) -> bool:
+    """Whether the choice by lines lacks a new line of the loser's that is no version of a disputed one."""
+    base, winner, by_structure, by_line = (set(LIST_MARKER.sub("", text).split("\n")) for text in texts)
+    disputed = vocabulary("\n".join(base ^ winner))
+    dropped = map(vocabulary, by_structure - by_line - base)
+    return any(2 * len(words & disputed) < len(words) for words in dropped)
 
 
 def _repeats_phrase(*texts: str) -> bool:

@@ -99,7 +99,13 @@ class Placer:
         assert heading.parent
         end = max(block.end for block in run)
         if taken_over := self._survivors(self.source.blocks[run[-1].index + 1 : end][:REACH]):
-            return taken_over[0].index  # the heading was put over text that was there
+            text = taken_over[0]  # the heading was put over text that was there
+            if heading not in self.source.was:
+                return text.index
+            # The target may have made that text a step. Parting its list would change its numbers.
+            while text.parent and text.parent.kind == "item":
+                text = text.parent
+            return self.target.document.lists.get(text, [text])[0].index
         if end == len(self.source.blocks) and heading.depth <= 2:
             return len(blocks)
         before, after = (

@@ -127,10 +127,11 @@ class _Passage:
             old, new = self.base[start:end], side[new_start:new_end]
             # The winner's deletion stays whole, so that it takes along what the loser put inside it.
             is_whole = wins and not new and self.prefer is not Prefer.BOTH
-            if is_whole or not (self.prose or len(old) == len(new) or _is_flat(old + new)):
-                yield _Change(start, end, tuple(new), wins)
+            if is_whole:
+                yield _Change(start, end, (), wins)
                 continue
-            for part in _parts(old, new):
+            is_divisible = self.prose or len(old) == len(new) or _is_flat(old + new)
+            for part in _parts(old, new) if is_divisible else _stanza_parts(old, new):
                 units = tuple(new[part.new_start : part.new_end])
                 yield _Change(start + part.start, start + part.end, units, wins)
 
@@ -224,6 +225,30 @@ def _parts(old: list[str], new: list[str]) -> list[Edit]:
         else:
             parts.append(rest)
     return sorted(parts)
+
+
+def _stanza_parts(old: list[str], new: list[str]) -> list[Edit]:
+    """An edit of nested code, taken apart only where a blank line stands between whole statements."""
+    cuts, new_cuts = _stanza_cuts(old), _stanza_cuts(new)
+    before, after = (
+        ["".join(lines[start:end]) for start, end in pairwise(at)]
+        for lines, at in ((old, cuts), (new, new_cuts))
+    )
+    return [
+        Edit(cuts[part.start], cuts[part.end], new_cuts[part.new_start], new_cuts[part.new_end])
+        for part in _parts(before, after)
+    ]
+
+
+def _stanza_cuts(lines: list[str]) -> list[int]:
+    cuts, last, brackets = {0, len(lines)}, "", 0
+    for index, line in enumerate(lines):
+        is_at_margin = line[0] not in " \t\n"
+        if is_at_margin and last and not (lines[index - 1].strip() or brackets or CONTINUED.search(last)):
+            cuts.add(index)
+        brackets += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+        last = line if line.strip() else last
+    return sorted(cuts)
 
 
 def _union(ours: list[str], theirs: list[str]) -> list[str]:

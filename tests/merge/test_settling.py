@@ -121,6 +121,17 @@ CASES = {
         ("", "- Fax the blue form. / ", "", 60),
         ("", "", " / - Fax the blue form.", 35),
     ),
+    "nested code apart from the disputed line": number_and(
+        "``` / sleep 30 / ```", "``` / if ok; then /   sign / fi /  / sleep 35 / ```"
+    ),
+    "a kept heading does not part a list": (
+        "# T /  / ## Look 30 /  / Look for the blue form in the top drawer. /  / ## End /  / Stop.",
+        "# T /  / ## Look 60 /  / Look for the blue form in the top drawer. /  / ## End /  / Stop.",
+        "# T /  / 1. Sit. / 2. Look for the blue form in the top drawer. / 3. Sign. /  / ## End /  / Stop.",
+        "# T /  / ## Look 60 /  / 1. Sit. / 2. Look for the blue form in the top drawer. / 3. Sign. /  / "
+        "## End /  / Stop.",
+        "# T /  / 1. Sit. / 2. Look for the blue form in the top drawer. / 3. Sign. /  / ## End /  / Stop.",
+    ),
     "code keeps its guard": replaced(
         "``` / start / {}```", "if ok; then /   rm a / fi / ", "if ok; then /   rm b / fi / ", ""
     ),
@@ -186,3 +197,30 @@ def test_other_files_are_settled_by_lines_that_stand_alone(path, case):
 def test_keeping_both_keeps_each_wording_and_nothing_that_was_deleted(case):
     *sides, expected = map(text, case)
     assert chosen(sides, Prefer.BOTH, "MEMORY.md") == expected
+
+
+@pytest.mark.parametrize("prefer", [Prefer.OURS, Prefer.BOTH])
+def test_a_block_that_they_turned_into_prose_is_kept_whole(prefer):
+    """They reuse its words, which once led to a choice by lines that kept only its opening fence."""
+    block = "``` / Wait {} seconds, then sign the blue form in ink. /  / Which one? / ```"
+    rest = " /  / ## Steps /  / 1. Sit. / 2. Run: /    ```sh /    ls /    ``` / 3. Stand."
+    base, ours = (text("## Ask /  / " + block.format(number) + rest) for number in (30, 60))
+    theirs = text("## Ask /  / Always sign the blue form in ink, and ask this: /  / Be patient." + rest)
+    merged = chosen((base, ours, theirs), prefer)
+    assert text(block.format(60)) in merged and merged.count("```") == 4 and merged.endswith(text(rest))
+
+
+def test_a_choice_within_a_block_keeps_its_fences_a_pair():
+    base = "```` / a 30 / b / c / z / ````"
+    ours, theirs = base.replace("30", "60"), "```md / new /   a 35 / b / c / z / ```"
+    for prefer in Prefer:
+        merged = chosen(map(text, (base, ours, theirs)), prefer)
+        fences = [line.rstrip("md") for line in merged.split() if line.startswith("`")]
+        assert fences[::2] == fences[1::2]
+
+
+def test_a_choice_by_lines_never_drops_a_rule_that_they_added_nearby():
+    base = "- Wait 30 seconds, then sign the blue form in ink."
+    theirs = "Lock every door. /  / ``` / pen --new # as we sign the blue form in ink / open desk: / ```"
+    merged = chosen(map(text, (base, base.replace("30", "60"), theirs)), Prefer.OURS)
+    assert "Wait 60" in merged and "Lock every door." in merged
