@@ -117,9 +117,7 @@ def _print_routine(skills: list[Outcome], verbose: bool) -> bool:
         for name, powers in found.items():
             paragraph(f"{name} {'; '.join(_condensed(powers))}", "  note: ")
         return False
-    names = [
-        f"{name} ({_paths(powers)})" if verbose else name for name, powers in found.items()
-    ]
+    names = [f"{name} ({_paths(powers)})" if verbose else name for name, powers in found.items()]
     paragraph(f"scripts or allowed tools are new or changed in {', '.join(names)}", "  note: ")
     return not verbose
 

@@ -12,6 +12,7 @@ from skillforge.library import forks, layout, skills
 from skillforge.library.context import Context
 from skillforge.library.history import restore as restoring
 from skillforge.library.revision import Revision
+from skillforge.library.upstream.parts import going_with
 from skillforge.library.versions import removal
 from skillforge.skill.layout import MAIN, main_file
 from skillforge.store.message import Message
@@ -106,14 +107,17 @@ def remove(context: Context, name: Names, quarantined: bool = False, bundles: Se
             context, typed[0], context.write(lambda tx: restoring.discard_quarantined(tx, typed[0]))
         )
 
-    def build(transaction: Transaction) -> tuple[str, str]:
+    def build(transaction: Transaction) -> tuple[list[str], str]:
         revision = Revision.of(transaction)
         names = _meant(revision, typed, bundles)
         why = f"`skillforge restore {names[0] if len(names) == 1 else 'NAME'}` brings it back."
         message = Message(f"Remove {_subject(names)}", "remove", tuple(names), why)
-        return ", ".join(names), transaction.commit(removal(revision, *names), message)
+        return names, transaction.commit(removal(revision, *names), message)
 
-    return Done.of(context, *context.write(build))
+    before = context.revision()
+    names, commit = context.write(build)
+    _name_lost_parts(context, before, names, "restore")
+    return Done.of(context, ", ".join(names), commit)
 
 
 def restore(context: Context, name: str, dry_run: bool = False) -> Done:
@@ -138,10 +142,18 @@ def set_flag(context: Context, name: Names, flag: Flag, on: bool, bundles: Seque
         return due, transaction.commit(changes, Message(f"{verb} {_subject(due)}", "edit", tuple(due)))
 
     context.store.vendor()
+    before = context.revision()
     names, commit = context.write(build)
+    if commit and flag == "disabled" and on:
+        _name_lost_parts(context, before, names, "enable")
     if commit:
         return Done.of(context, ", ".join(names), commit)
     return Done(", ".join(names), None, f"{'Each of ' * (len(names) > 1)}{_subject(names)} {otherwise}")
+
+
+def _name_lost_parts(context: Context, before: Revision, names: list[str], undo: str) -> None:
+    for name, loss in going_with(before, names):
+        context.remark(f"{loss} `skillforge {undo} {name}` brings them back.")
 
 
 def _listed(names: Names) -> list[str]:

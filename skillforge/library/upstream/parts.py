@@ -3,10 +3,13 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from skillforge.core.files import Folder
+from skillforge.library.layout import skill_path
+from skillforge.library.revision import Revision
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.discover import Discovery
 from skillforge.library.upstream.plugins import is_within
@@ -55,6 +58,8 @@ def find_parts(
                 continue  # no host would load it
             if any(key in fields for key in _POWERS):
                 parts.tell(f"left out the {kind}", name, ", which bring hooks, servers or permissions")
+            elif not offered and not skills:
+                parts.tell(f"left out the {kind}", name, ", whose plugins have no skill to carry them")
             elif not carriers:
                 parts.tell(f"left out the {kind}", name, ", which belong to no installed skill")
             elif place in places and not holders:
@@ -66,6 +71,30 @@ def find_parts(
         for service, path in plugin_services(plugins.manifests[root], root, contents.has):
             parts.tell(f"left out the {service} in", path, ", which are never turned on")
     return parts
+
+
+def going_with(revision: Revision, leaving: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each leaving skill that takes parts from the rest of its bundle, with a sentence that names them."""
+    served = [name for name in revision.names() if not revision.is_disabled(name)]
+    for name in (one for one in leaving if one in served):
+        parts = {kind: revision.tree.children(f"{skill_path(name)}/{inner}") for kind, inner in PARTS.items()}
+        parts = {kind: found for kind, found in parts.items() if found}
+        bundle = revision.origin(name).bundle if parts else ""
+        if rest := [
+            one for one in served if bundle and one not in leaving and revision.origin(one).bundle == bundle
+        ]:
+            titles = {kind: [one.removesuffix(".md") for one in found] for kind, found in parts.items()}
+            listed = " and ".join(f"the {kind} {', '.join(found)}" for kind, found in titles.items())
+            users = [
+                one
+                for one in rest
+                if any(_names(revision.folder(one), title) for title in chain(*titles.values()))
+            ]
+            yield (
+                name,
+                f"{name} carries {listed} for its plugin, so they go too."
+                + (f" They are still named in {', '.join(users)}." * bool(users)),
+            )
 
 
 def _in_plugin(contents: Contents, discovery: Discovery, root: str) -> Iterator[tuple[str, str, str]]:

@@ -94,6 +94,18 @@ def test_a_plugins_skill_works_from_the_hosts_folder(forge, books, options):
     assert (host / "agents/auditor.md").read_text() == "Mine.\n" and not (host / "commands").exists()
 
 
+def test_parts_that_go_with_their_skill_are_named_at_that_moment(forge, books):
+    books.commit({"lone/.claude-plugin/plugin.json": "{}", "lone/commands/ship.md": "Ship it.\n"})
+    assert "commands ship, whose plugins have no skill" in forge("add", books).words
+    forge.teach("tax", "Ask the auditor about rates.")
+    for command, undo in (("disable", "enable"), ("remove", "restore")):
+        said = forge(command, "invoice").words
+        assert "the subagents auditor and the commands send" in said and "still named in tax" in said
+        assert f"skillforge {undo} invoice" in said
+        forge(undo, "invoice")
+    assert "carries" not in forge("pin", "invoice").words + forge("disable", "books").words
+
+
 def test_shared_files_and_subagents_are_merged_reverted_and_removed(forge, books, tmp_path):
     forge("add", books)
     forge("connect", "claude")

@@ -148,7 +148,10 @@ def test_scripts_and_tools_are_warnings_in_the_data_and_notes_in_print(forge, up
     for command, tool, verb in ((("add", upstream), "Read", "adds"), (("update",), "Bash", "changes")):
         release(tool)
         first = forge(*command, "--dry-run", "--json").json["agents"][0]["skills"][0]
-        assert first["warnings"] == [f"{verb} allowed-tools in SKILL.md: `{tool}`", f"{verb} the script run.py"]
+        assert first["warnings"] == [
+            f"{verb} allowed-tools in SKILL.md: `{tool}`",
+            f"{verb} the script run.py",
+        ]
         said = forge(*command).words
         assert "warning" not in said and said.count("note:") == 1
         assert ("; ".join(first["warnings"]) if number == 1 else "new or changed in a") in said
