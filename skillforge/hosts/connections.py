@@ -19,6 +19,7 @@ from skillforge.hosts.routing import CONNECTIONS
 _FOOTPRINT = "connections-made.json"
 # Apart from both, since an older program refuses a field that it does not know.
 _SUBSETS = "connections-subsets.json"
+_ASIDE = "connections-aside.json"
 
 
 @dataclass
@@ -117,7 +118,11 @@ def read_record(home: Home) -> Record:
     try:
         found: dict[str, Any] = fields | _read(home.root / CONNECTIONS) | _read(home.root / _FOOTPRINT)
         found["connections"] = [Connection(**one) for one in found.get("connections", ())]
-        found["served"] = {path: Served(**one) for path, one in found.get("served", {}).items()}
+        aside = _read(home.root / _ASIDE)
+        found["served"] = {
+            path: Served(**{"aside": aside.get(path, {})} | one)
+            for path, one in found.get("served", {}).items()
+        }
         in_use = {one.skills for one in found["connections"]}
         subsets = _read(home.root / _SUBSETS)
         found["subsets"] = {path: Subset(**one) for path, one in subsets.items() if path in in_use}
@@ -127,7 +132,7 @@ def read_record(home: Home) -> Record:
         return record
     except (ValueError, TypeError, AttributeError) as error:
         raise SkillforgeError(
-            f"{CONNECTIONS}, {_FOOTPRINT} or {_SUBSETS} in {home.root} is damaged: {error}.",
+            f"{CONNECTIONS}, {_FOOTPRINT}, {_SUBSETS} or {_ASIDE} in {home.root} is damaged: {error}.",
             "Delete them, and run `skillforge connect` again for each host.",
         ) from error
 
@@ -152,7 +157,8 @@ def changing(home: Home, wait: float = 60) -> Iterator[Record]:
 
 def _save(home: Home, fields: dict[str, Any]) -> None:
     connections, subsets = fields.pop("connections"), fields.pop("subsets")
-    files = {_SUBSETS: subsets, _FOOTPRINT: fields, CONNECTIONS: {"connections": connections}}
+    aside = {path: backups for path, one in fields["served"].items() if (backups := one.pop("aside"))}
+    files = {_SUBSETS: subsets, _ASIDE: aside, _FOOTPRINT: fields, CONNECTIONS: {"connections": connections}}
     for name, content in files.items():
         if connections and content:
             write_atomically(home.root / name, json.dumps(content, indent=1).encode())

@@ -212,6 +212,9 @@ def test_edits_to_copies_come_back_and_lessons_go_out(stocked, user):
     stocked("remove", "notes")
     assert not copy.exists()
     assert "50 seconds" in next(stocked.home.glob("backups/*/notes/SKILL.md")).read_text()
+    # An older program refuses a field that it does not know.
+    (served,) = json.loads((stocked.home / "connections-made.json").read_text())["served"].values()
+    assert served.keys() == {"copying", "adopted", "copies"}
 
 
 def test_a_copy_of_the_home_does_not_take_the_links(stocked, tmp_path, user):
