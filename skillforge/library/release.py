@@ -91,6 +91,11 @@ class Original:
         return self.release.tree.folder(skill_path(self.name)) if self else {}
 
     @property
+    def stale_form(self) -> Folder:
+        """Its last installed form, if an older program has updated its bundle since and left that behind."""
+        return self.release.tree.folder(installed_path(self.name)) if self and not self.about.linked else {}
+
+    @property
     def bundle(self) -> str:
         return self.release.owners.get(self.name, "") if self else ""
 

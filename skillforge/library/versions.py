@@ -20,6 +20,7 @@ from skillforge.library.release import Original, Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.skill_tests import tests_in
 from skillforge.merge import FolderMerge, Prefer, Resolver
+from skillforge.skill.layout import is_added
 from skillforge.skill.relocate import relocate
 
 if TYPE_CHECKING:
@@ -93,7 +94,11 @@ class Version:
             step = forks.merge_versions(self.base.folder, self.folder, later, [self.base.path])
             if step.clean:
                 return later, step.files
-        return self.base.folder, self.folder
+        ours = self.folder
+        shared = {
+            path: file for path, file in self.base.stale_form.items() if is_added(path) and path in ours
+        }
+        return shared | self.base.folder, ours
 
     def merge_upstream(
         self, target: Original, resolver: Resolver | None = None, prefer: Prefer | None = None

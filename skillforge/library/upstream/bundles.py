@@ -136,7 +136,7 @@ def fetch_updates(
     for name, record in wanted.items():
         report = vendoring.Vendoring(name, record.source, record.commit, record.commit)
         try:
-            if news := _fetch_if_changed(context, name, record, record.ref if ref is None else ref):
+            if news := _fetch_if_changed(context, vendor, name, record.ref if ref is None else ref):
                 fetched[name] = vendoring.with_moves(context.home, news, vendor, record)
                 continue
         except SkillforgeError as error:
@@ -191,10 +191,13 @@ def remove_bundle(context: Context, name: str, dry_run: bool = False) -> UpdateR
     return _vendor_and_merge(context, lambda transaction: [vendoring.remove(transaction, name)], dry_run)
 
 
-def _fetch_if_changed(context: Context, name: str, record: Bundle, ref: str) -> Fetched | None:
+def _fetch_if_changed(context: Context, vendor: Release, name: str, ref: str) -> Fetched | None:
+    record = vendor.bundles[name]
     source = Source.parse(record.source)
     check_trusted(context.home, name, record, source)
-    is_whole = not any(skill.commit for skill in record.skills.values())
+    is_whole = not any(
+        about.commit or vendor.original(one).stale_form for one, about in record.skills.items()
+    )
     if is_whole and ref == record.ref and current_commit(context.home, source, ref) == record.commit:
         return None
     return vendoring.fetch(context.home, source, ref)

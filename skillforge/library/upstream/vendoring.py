@@ -66,9 +66,8 @@ def fetch(home: Home, source: Source, ref: str) -> Fetched:
             path, why = next(iter(discovery.refused.items()))
             raise SkillforgeError(f"{source.address} has no usable skill: {path or '.'} is refused, {why}.")
         hint = "A skill is a folder with a SKILL.md." + (" Only committed files count." if checkout else "")
-        raise SkillforgeError(
-            "; ".join([f"{source.address} has no skills", *not_taken(discovery, source, ())]) + ".", hint
-        )
+        notes = [*not_taken(discovery, source, ()), *find_parts(contents, discovery, {}, True).notes()]
+        raise SkillforgeError("; ".join([f"{source.address} has no skills", *notes]) + ".", hint)
     return Fetched(source, ref, checkout.commit if checkout else "", contents, discovery)
 
 
@@ -398,7 +397,8 @@ class _Import:
             else:  # it stays at another version, of which only its own files are at hand
                 folder = relinked(before[name], renames) if renames else before[name]
             self.skills[name] = replace(skill, linked=folder != shipped[name])
-            if folder != self.vendor.original(name).folder or name in self.folders:
+            present = self.vendor.original(name)
+            if folder != present.folder or present.stale_form or name in self.folders:
                 forms[name] = folder if self.skills[name].linked else None
                 self.report.notes += [f"{name}: {note}" for note in notes]
                 has_new_parts |= any(is_part(path) and path not in before[name] for path in folder)

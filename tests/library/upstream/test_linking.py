@@ -97,6 +97,7 @@ def test_a_plugins_skill_works_from_the_hosts_folder(forge, books, options):
 def test_parts_that_go_with_their_skill_are_named_at_that_moment(forge, books):
     books.commit({"lone/.claude-plugin/plugin.json": "{}", "lone/commands/ship.md": "Ship it.\n"})
     assert "commands ship, whose plugins have no skill" in forge("add", books).words
+    assert "has no skills; left out the commands ship" in forge.refuses("add", books.path / "lone")
     forge.teach("tax", "Ask the auditor about rates.")
     for command, undo in (("disable", "enable"), ("remove", "restore")):
         said = forge(command, "invoice").words
@@ -185,6 +186,23 @@ def test_a_plain_git_merge_gets_the_shared_files_too(forge, books):
         assert linked(forge.file(name).parent, "the tone").read_text() == "Be kind.\n"
     assert RULE in forge.text("invoice") and "stage 2" in forge.text("invoice")
     assert forge.skills()["quote"]["state"] == "vendored"
+
+
+def test_shared_files_catch_up_after_an_older_program_has_updated(forge, books, tmp_path):
+    forge("add", books)
+    old = git(books.path, "rev-parse", "HEAD")
+    books.commit({"skills/shared/words.md": "Short ones.\n"})
+    # It moves the bundle to the new commit, drops the marks that it does not know, and merges that.
+    forge.git("worktree", "add", "-q", tmp_path / "vendor", "vendor")
+    record = tmp_path / "vendor/bundles/books.toml"
+    text = record.read_text().replace("linked = true\n", "")
+    record.write_text(text.replace(old, git(books.path, "rev-parse", "HEAD")))
+    git(tmp_path / "vendor", "commit", "-qam", "Update books")
+    forge.git("worktree", "remove", tmp_path / "vendor")
+    forge.git("-c", "core.hooksPath=/dev/null", "merge", "vendor")
+    forge("update")
+    assert forge.text("invoice", ".shared/skills/shared/words.md") == "Short ones.\n"
+    assert forge.skills()["invoice"]["state"] == "vendored" and "up to date" in forge("update").words
 
 
 def test_a_project_gets_shared_files_and_keeps_them_up_to_date(books, tmp_path):
