@@ -67,8 +67,9 @@ def _print_summary(vendored: Vendoring, outcomes: list[Outcome], is_one_of_sever
     version = f" {old} → {new}" if old and new and old != new else f" at {new}" if new else ""
     results = _by_result([one for one in outcomes if not is_one_of_several or one.name in vendored.changed])
     counts = ", ".join(f"{len(skills)} {result}" for result, skills in results.items())
-    changed = count(len(vendored.changed), "skill") if vendored.changed else "up to date"
-    if len(results) > 1 or "held" in results:
+    unchanged = "no skill changed" if vendored.notes else "up to date"
+    changed = count(len(vendored.changed), "skill") if vendored.changed else unchanged
+    if len(results) > 1 or results.keys() & {"held", "renamed"}:
         changed = counts if vendored.changed else f"{changed}; {counts}"
     paragraph(f"{vendored.bundle}{version}: {vendored.error or changed}", bold=True)
 

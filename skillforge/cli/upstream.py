@@ -162,7 +162,7 @@ def outdated(name: str | None, verbose: bool, as_json: bool) -> None:
         say(NO_BUNDLES)
     for one in bundles:
         version = f" {one.commit[:7]} → {one.latest[:7]}" * bool(one.skills and one.commit != one.latest)
-        waiting = f"{count(len(one.skills), 'skill')} waiting" if one.skills else "up to date"
+        waiting = f"{count(len(one.skills), 'skill')} waiting" if one.skills or one.notes else "up to date"
         paragraph(f"{one.bundle}{version}: {one.error or waiting}", bold=True)
         for skill in one.skills:
             detail = f" ({skill.detail})" * bool(skill.detail)
@@ -172,6 +172,8 @@ def outdated(name: str | None, verbose: bool, as_json: bool) -> None:
                 paragraph(subject, "    - ", dim=True)
             if len(shown) < len(skill.commits):
                 say(f"    and {len(skill.commits) - len(shown):,} more", dim=True)
+        for note in one.notes:
+            paragraph(note, "  note: ")
 
 
 @click.command()

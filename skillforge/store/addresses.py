@@ -48,7 +48,7 @@ def read_request(text: str) -> Request:
         request = _read_url(text if "://" in text else f"https://{text}")
     else:
         request = Request(Source.parse(text))
-    if request.ref is not None or request.source.is_download or "?tab=" in text or not fragment:
+    if request.ref is not None or request.source.is_download or "?tab=" in text or fragment in ("", "readme"):
         return request  # any fragment is a place on the page
     ref, _, skill = unquote(fragment).partition("@")
     return replace(request, ref=ref or None, skill=skill or request.skill)

@@ -65,6 +65,7 @@ class Outdated:
     latest: str
     skills: list[Waiting] = field(default_factory=list)
     error: str = ""
+    notes: list[str] = field(default_factory=list)  # as `update` would give them, such as on a refused skill
 
 
 def offered(
@@ -178,6 +179,14 @@ def outdated(context: Context, name: str | None = None) -> list[Outdated]:
             subjects = [one_line(commit.subject) for commit in commits if len(commit.parents) < 2]
             waiting.append(Waiting(outcome.name, outcome.result, outcome.detail, subjects))
         results.append(
-            Outdated(report.bundle, report.source, report.old_commit, report.commit, waiting, report.error)
+            Outdated(
+                report.bundle,
+                report.source,
+                report.old_commit,
+                report.commit,
+                waiting,
+                report.error,
+                report.notes,
+            )
         )
     return results

@@ -35,6 +35,14 @@ def choose(
         found, *more = _meant(discovery, source, old, chosen)
         if more:
             raise SkillforgeError(f"{old} holds several skills, and --as renames one.")
+        # `setup=mail-setup` can only mean the namesake that is listed as mail-setup.
+        if (
+            not chosen
+            and "/" not in old
+            and new in discovery.skills
+            and discovery.skills[new].declared == found.declared
+        ):
+            found = discovery.skills[new]
         renamed[found.path] = checked_name(new)
     named = discovery.preferring([*discovery.preferred, *(found.path for found in chosen)])
     return Choice(

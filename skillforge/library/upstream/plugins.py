@@ -46,7 +46,7 @@ class Plugins:
             words = [posixpath.join(source.address.removeprefix(github).removesuffix(".git"), path or "")]
         elif path:
             words.append(f"--skill=./{path}")
-        words += [f"--ref={ref}"] if (ref := entry.get("ref")) else []
+        words += [f"--ref={ref}"] if (ref := entry.get("sha") or entry.get("ref")) else []
         return f"`skillforge add {shlex.join(word.rstrip('/') for word in words)}` adds it"
 
 

@@ -99,6 +99,7 @@ def test_every_spelling_names_its_ref_folder_and_skill(hub):
         "git@github.com:acme/books.git#v1": ("git@github.com:acme/books.git", "v1", "", ""),
         "github.com/acme/books?tab=readme-ov-file#install": (web, None, "", ""),
         f"{web}/tree/release/1/skills/tax": (BOOKS, "release/1", "skills/tax", ""),
+        f"{web}#readme": (web, None, "", ""),
         f"{web}/tree/0a1b2c3/my%20skills": (BOOKS, "0a1b2c3", "my skills", ""),
         f"{web}/blob/main/skills/tax/SKILL.md?plain=1#L3": (BOOKS, "main", "skills/tax/SKILL.md", ""),
         "https://raw.githubusercontent.com/acme/books/refs/heads/main/SKILL.md": (
@@ -238,7 +239,9 @@ def test_a_file_in_lfs_arrives_or_its_skill_is_refused(forge, upstream):
     write_files(upstream.path, stored)
     forge("add", upstream)
     stored = pointer(b"two")
-    assert "logo.png is a Git LFS pointer" in forge("update").words
+    for command in ("outdated", "update"):
+        said = forge(command).words
+        assert "logo.png is a Git LFS pointer" in said and "up to date" not in said
     assert forge.text("notes", "logo.png") == "one"
     write_files(upstream.path, stored)
     forge("update")
@@ -287,6 +290,9 @@ def test_namesakes_in_two_plugins_are_two_skills(forge, tmp_path):
     }
     kit.commit({f"plugins/{one}/skills/setup/SKILL.md": text for one, text in texts.items()})
     assert "`--skill plugins/mail/skills/setup --as setup=mail-setup` adds it" in forge("add", kit).words
+    forge("add", kit, "--as", "setup=mail-setup")
+    assert (forge.text("setup"), forge.text("mail-setup")) == (texts["chat"], texts["mail"])
+    forge("revert", "HEAD")
     forge("add", kit, "--skill", "plugins/mail/skills/setup", "--as", "setup=mail-setup")
     kit.commit({"plugins/blog/skills/setup/SKILL.md": skill_text("setup")})
     git(kit.path, "mv", "plugins/chat", "plugins/a-chat")
