@@ -19,7 +19,11 @@ _COMMANDS = """\
 skillforge [--agent NAME] COMMAND
 ```
 
-The agent is `--agent`, else `$SKILLFORGE_AGENT`, else `default`. The first change creates the library. \
+The agent is `--agent`, else `$SKILLFORGE_AGENT`, else `default`. \
+With no command it shows the status and the next step, and \
+`agent`, `bundle`, `config` and `proposals` alone list. \
+`--help` shows the everyday commands, and `--help-all` every one. \
+The first change creates the library. \
 Nothing prompts without a terminal. An error is one line that names the cause, often with a hint.
 
 | Exit status | Meaning |

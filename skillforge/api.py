@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from skillforge.connect.wiring import Wiring
     from skillforge.core import config
     from skillforge.core.settings import Value
-    from skillforge.learn import init, remembering, rules, scope, tracing, unkept
+    from skillforge.learn import init, past, remembering, rules, scope, tracing, unkept
     from skillforge.learn import project as projects
     from skillforge.learn.consolidate import run as consolidation
     from skillforge.learn.consolidate.tidy_run import Tidied
@@ -79,6 +79,7 @@ else:
     consolidation = LazyModule("skillforge.learn.consolidate.run")
     curation = LazyModule("skillforge.learn.curate.run")
     init = LazyModule("skillforge.learn.init")
+    past = LazyModule("skillforge.learn.past")
     bisecting = LazyModule("skillforge.learn.prove.bisecting")
     checking = LazyModule("skillforge.learn.prove.checking")
     exporting = LazyModule("skillforge.learn.prove.exporting")
@@ -129,7 +130,8 @@ class Library:
     `home` defaults to `$SKILLFORGE_HOME`, then `~/.skillforge`, and `agent` to `$SKILLFORGE_AGENT`, then
     `default`. The first change creates the library. A method that refuses raises `SkillforgeError` and
     changes nothing. `on_notice` hears of what needs a person, such as a quarantine, as it happens, and
-    `on_remark` of what needs nobody, such as where a removed skill's untracked files went.
+    `on_remark` of what needs nobody, such as where a removed skill's untracked files went. `on_progress`
+    hears what slow work is doing.
     """
 
     def __init__(
@@ -139,10 +141,11 @@ class Library:
         *,
         on_notice: Callable[[str], None] | None = None,
         on_remark: Callable[[str], None] | None = None,
+        on_progress: Callable[[str], None] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._context = features.open_context(
-            home, agent, on_notice=on_notice, on_remark=on_remark, clock=clock
+            home, agent, on_notice=on_notice, on_remark=on_remark, on_progress=on_progress, clock=clock
         )
         self.agent = self._context.agent
 
@@ -631,6 +634,14 @@ class Library:
     def init(self, model: ModelOffer | None = None, this_agent: bool = False) -> str:
         """Create the library, and return its worktree. A model is saved once it has passed a test call."""
         return init.init(self._context, model, this_agent)
+
+    def past_transcripts(self) -> list[str]:
+        """The watched transcripts that changed in the past two weeks."""
+        return past.transcripts(self._context)
+
+    def learn_from_past(self) -> Reflection:
+        """Learn from the past two weeks' conversations, as proposals. It stops at a screenful of them."""
+        return past.learn(self._context)
 
     def status(self) -> Status:
         """The library's state, and what needs a person."""

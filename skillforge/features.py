@@ -155,9 +155,16 @@ def open_context(
     *,
     on_notice: Callable[[str], None] | None = None,
     on_remark: Callable[[str], None] | None = None,
+    on_progress: Callable[[str], None] | None = None,
     clock: Callable[[], float] = time.time,
 ) -> Context:
     """A context in which every feature takes part. Its arguments are those of `Library`."""
     return Context(
-        Home(home), agent_named(agent), TRIGGERS, on_notice=on_notice, on_remark=on_remark, clock=clock
+        Home(home),
+        agent_named(agent),
+        TRIGGERS,
+        on_notice=on_notice,
+        on_remark=on_remark,
+        on_progress=on_progress,
+        clock=clock,
     )

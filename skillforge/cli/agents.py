@@ -2,14 +2,18 @@
 
 import click
 
+from skillforge.cli.arguments import ListingGroup
 from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import json_option, library
 from skillforge.core.text import count
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def agent() -> None:
-    """Manage agents. Each has its own branch and worktree."""
+    """List, make or remove agents.
+
+    An agent is the AI that you work with, kept here as one branch of skills and memory.
+    """
 
 
 @agent.command("list")

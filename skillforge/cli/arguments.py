@@ -36,6 +36,14 @@ def project_option(summary: str, default: str | None = None) -> Callable[[Any], 
     return click.option("--project", type=folder, default=default, metavar="DIR", help=summary)
 
 
+class ListingGroup(click.Group):
+    """A group that runs its `list` when no subcommand is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if is_bare and not ctx.resilient_parsing else args)
+
+
 class Editor:
     """The user's editor. If the change is refused within its `with` block, their text is saved."""
 

@@ -2,12 +2,12 @@
 
 import click
 
-from skillforge.cli.arguments import FREE_TEXT
+from skillforge.cli.arguments import FREE_TEXT, ListingGroup
 from skillforge.cli.output import print_json, say, table
 from skillforge.cli.session import json_option, library, session
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def config() -> None:
     """Read and change this machine's settings.
 

@@ -125,32 +125,38 @@ def _carry_out(
     action: Callable[[bool], list[Wiring]], state: str, asks: bool, dry_run: bool, as_json: bool
 ) -> list[Wiring]:
     """`action` is told whether to make a dry run."""
-    shown: dict[str, list[str]] = {}
-    if asks and not (dry_run or as_json) and sys.stdin.isatty():
-        shown = {one.host: one.changes for one in action(True) if one.changes}
-    for host, changes in shown.items():
-        _list(f"For {host}, this will:", changes)
+    is_asked = asks and not (dry_run or as_json) and sys.stdin.isatty()
+    shown = [one for one in action(True) if one.changes] if is_asked else []
+    for one in shown:
+        list_changes(f"For {one.host}, this will:", one.changes)
     if shown:
         click.confirm("Go on?", default=True, abort=True)
     results = action(dry_run)
     needs_person(any(note.needs_person for done in results for note in done.notes))
-    for number, done in enumerate([] if as_json else results):
-        if number:
-            say()
-        _report(done, state, done.changes == shown.get(done.host), dry_run)
+    if not as_json:
+        print_wirings(results, state, shown, dry_run)
     return results
 
 
-def _report(done: Wiring, state: str, is_shown: bool, dry_run: bool) -> None:
+def print_wirings(results: list[Wiring], state: str, shown: list[Wiring], dry_run: bool) -> None:
+    """Say what was done, without listing again the changes that were `shown` beforehand."""
+    seen = {(one.host, change) for one in shown for change in one.changes}
+    for number, done in enumerate(results):
+        if number:
+            say()
+        _report(done, state, [change for change in done.changes if (done.host, change) not in seen], dry_run)
+
+
+def _report(done: Wiring, state: str, unseen: list[str], dry_run: bool) -> None:
     label = f"{done.host} in {done.project}" if done.project else done.host
     if not done.changes:
         say(f"{label} is already {state}.")
-    elif is_shown:
+    elif not unseen:
         say(f"{label} is {state}.")
     elif dry_run:
-        _list(f"For {label}, this would:", done.changes)
+        list_changes(f"For {label}, this would:", done.changes)
     else:
-        _list(f"{state.capitalize()} {label} (agent {done.agent}):", done.changes)
+        list_changes(f"{state.capitalize()} {label} (agent {done.agent}):", unseen)
     for note in done.notes:
         say()
         paragraph(note.text, fg="yellow" if note.needs_person else None)
@@ -158,7 +164,7 @@ def _report(done: Wiring, state: str, is_shown: bool, dry_run: bool) -> None:
             say(f"  → {note.hint}")
 
 
-def _list(title: str, changes: list[str]) -> None:
+def list_changes(title: str, changes: list[str]) -> None:
     say(title)
     for change in changes:
         paragraph(change, "  - ")

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import sys
-import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
 
 from skillforge.cli.arguments import optional_skill_argument, paths_argument
-from skillforge.cli.output import paragraph, print_json, say, table, warn
+from skillforge.cli.output import paragraph, print_json, say, table, warn, working
 from skillforge.cli.session import addressed, json_option, library
 from skillforge.core.text import count, one_line, printable
 
@@ -25,25 +23,6 @@ _INDENT = " " * 12
 _RATES = ("USES", "INVOKED", "EDITED", "INEFFECTIVE")
 
 
-class _Progress:
-    """Silent for a short read. A terminal gets one line, rewritten; a log gets a line now and then."""
-
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
-        self._due = time.monotonic() + 1
-        self._shown = False
-
-    def __call__(self, done: int, total: int) -> None:
-        if time.monotonic() >= self._due:
-            self._due, self._shown = time.monotonic() + (0.2 if self._live else 5), True
-            line = f"Read {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
-            click.echo(line + "\r" * self._live, nl=not self._live, err=True)
-
-    def clear(self) -> None:
-        if self._live and self._shown:
-            click.echo("\x1b[K", nl=False, err=True)
-
-
 @click.command()
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Score every turn, read before or not, and keep nothing.")
@@ -53,11 +32,9 @@ def observe(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 
     A PATH is a transcript or a folder of them. With none, the watched folders are read.
     """
-    opened, progress = library(), _Progress()
-    try:
-        report = opened.observe(*paths, dry_run=dry_run, on_progress=progress)
-    finally:
-        progress.clear()
+    opened = library()
+    with working("Reading"):
+        report = opened.observe(*paths, dry_run=dry_run)
     for warning in report.warnings:
         warn(warning)
     if as_json:

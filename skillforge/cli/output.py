@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import textwrap
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,20 +16,51 @@ from skillforge.core.text import one_line, printable
 
 NOTHING_CHANGED = "Nothing was changed (dry run)."
 _LEAST_ROOM = 15  # for a table's last column
+_LOG_SECONDS = 10  # between lines of progress
+
+
+class _Progress:
+    """What slow work is doing. A terminal gets one line, rewritten, and a log gets a line now and then."""
+
+    def __init__(self) -> None:
+        self.start()
+
+    def start(self) -> None:
+        self._written, self._is_shown = time.monotonic(), False
+
+    def __call__(self, text: str) -> None:
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            # The cursor returns to the start, so that git's prompt for a password covers the line and stays.
+            click.echo(f"{_cut(one_line(text), columns() - 2)}…\x1b[K\r", nl=False, err=True)
+            self._is_shown = True
+        elif time.monotonic() - self._written >= _LOG_SECONDS:
+            click.echo(one_line(text), err=True)
+            self._written = time.monotonic()
+
+    def clear(self) -> None:
+        if self._is_shown:
+            click.echo("\x1b[K", nl=False, err=True)
+            self._is_shown = False
+
+
+progress = _Progress()
 
 
 def say(text: str = "", **style: Any) -> None:
     """Print text, which may be anyone's: nothing in it can steer the terminal."""
+    progress.clear()
     click.echo(click.style(printable(text), **style) if style else printable(text))
 
 
 def warn(text: str) -> None:
+    progress.clear()
     click.echo(click.style(printable(text), fg="yellow"), err=True)
 
 
 def complain(message: str, hint: str = "") -> None:
     from skillforge.core.redact import redact
 
+    progress.clear()
     click.echo(f"{click.style('error:', fg='red', bold=True)} {one_line(redact(message))}", err=True)
     if hint:
         click.echo(f"hint: {one_line(redact(hint))}", err=True)
@@ -36,23 +68,18 @@ def complain(message: str, hint: str = "") -> None:
 
 @contextmanager
 def working(word: str) -> Iterator[None]:
-    """Show on a terminal that slow work is under way.
-
-    It is one word, written once, so that git's prompt for a password or a host key covers it and stays.
-    """
-    is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-    if is_live:
-        click.echo(f"{word}…\r", nl=False, err=True)
+    """Show that slow work is under way, until it says more itself."""
+    progress(word)
     try:
         yield
     finally:
-        if is_live:
-            click.echo("\x1b[K", nl=False, err=True)
+        progress.clear()
 
 
 def print_json(value: Any) -> None:
     import json
 
+    progress.clear()
     text = json.dumps(value, default=_plain, ensure_ascii=False, indent=2)
     click.echo("\n".join(map(_escaped, text.split("\n"))) if printable(text) != text else text)
 

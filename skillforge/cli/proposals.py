@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import branch_option
+from skillforge.cli.arguments import ListingGroup, branch_option
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import dry_run_option, json_option, library
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _id_argument = click.argument("proposal", metavar="ID")
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def proposals() -> None:
     """Review the changes that wait for your approval."""
 

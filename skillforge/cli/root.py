@@ -33,7 +33,7 @@ from skillforge.cli import (
     test,
     upstream,
 )
-from skillforge.cli.output import complain, warn
+from skillforge.cli.output import complain, progress, warn
 from skillforge.cli.session import Session, addressed, session
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
@@ -73,33 +73,63 @@ GROUPS: dict[str, list[click.Command]] = {
 }
 
 
+# What `--help` shows, so that it fits one screen.
+EVERYDAY = [
+    *(init.init, status.status, upstream.add, upstream.update, skills.list_skills, edit.teach),
+    *(proposals.proposals, test.test, history.log, history.why, history.revert, serve.web),
+]
+_EXIT_STATUS = (
+    "Exit status: 0 done; 1 refused, with nothing changed; 2 wrong usage; 3 done, but it needs you."
+)
+
+
 class _Root(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in GROUPS.items():
+        shows_all = ctx.meta.get("help_all")
+        for title, commands in (GROUPS if shows_all else {"Everyday commands": EVERYDAY}).items():
             rows = [(str(one.name), one.get_short_help_str(62)) for one in commands if not one.hidden]
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl([(name.ljust(11), summary) for name, summary in rows])
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(11), summary) for name, summary in rows])
+        if shows_all:
+            formatter.write_paragraph()
+            formatter.write_text(_EXIT_STATUS)
+
+
+def _show_all_help(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given and not context.resilient_parsing:
+        context.meta["help_all"] = True
+        click.echo(context.get_help())
+        context.exit()
 
 
 @click.group(
     cls=_Root,
     commands=[command for commands in GROUPS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 done; 1 refused, with nothing changed; 2 wrong usage; 3 done, but it needs you.",
+    invoke_without_command=True,
 )
-@click.option(
-    "--agent", metavar="NAME", help="The agent to act for. Default: $SKILLFORGE_AGENT, then 'default'."
-)
+@click.option("--agent", metavar="NAME", help="The agent to act for, in place of $SKILLFORGE_AGENT.")
 @click.version_option(__version__, message="%(prog)s %(version)s")
-def root(agent: str | None) -> None:
-    """Keep an AI agent's skills in git: learn lessons, take upstream's updates, undo anything."""
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all_help,
+    help="Show every command and exit.",
+)
+@click.pass_context
+def root(context: click.Context, agent: str | None) -> None:
+    """Keep an AI agent's skills in git: learn, take updates, undo anything."""
     session().agent = agent
+    if context.invoked_subcommand is None:
+        context.invoke(status.status)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     state = Session()
+    progress.start()
     try:
         code = root.main(list(arguments), "skillforge", standalone_mode=False, obj=state)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -127,6 +157,8 @@ def run(arguments: Sequence[str]) -> int:
         complain(*_damage() or (f"{type(error).__name__}: {error}", hint))
     else:
         return code if isinstance(code, int) else 3 * state.needs_person
+    finally:
+        progress.clear()
     # Status 1 says that nothing changed.
     for change in state.changes.values():
         warn(f"Before that, {change}, and that stands.")

@@ -8,7 +8,7 @@ import re
 import click
 
 import skillforge
-from skillforge.cli.output import warn
+from skillforge.cli.output import progress, warn
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
@@ -32,7 +32,9 @@ def session() -> Session:
 
 def library() -> skillforge.Library:
     """The library that the command acts on. `skillforge.Library` is imported at this first use."""
-    opened = skillforge.Library(agent=session().agent, on_notice=notice, on_remark=_remark)
+    opened = skillforge.Library(
+        agent=session().agent, on_notice=notice, on_remark=_remark, on_progress=progress
+    )
     opened._context.store.changes = session().changes
     return opened
 

@@ -103,7 +103,7 @@ def path(name: str | None, as_json: bool) -> None:
 @click.command()
 @json_option
 def check(as_json: bool) -> None:
-    """Commit hand edits, run the gate and validate each skill and test."""
+    """Commit hand edits, and validate each skill and test."""
     problems = library().check()
     if as_json:
         return print_json(problems)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import skill_names
-from skillforge.cli.output import columns, paragraph, print_json, say, table
+from skillforge.cli.output import paragraph, print_json, progress, say, table
 from skillforge.cli.session import addressed, json_option, library, needs_person
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count, one_line
@@ -69,19 +68,15 @@ def test(
     if bisect and loading:
         raise click.UsageError("--loading does not go with --bisect.", click.get_current_context())
     opened = library()
-    try:
-        report = (opened.bisect if bisect else partial(opened.test, loading=loading))(
-            *names,
-            against=against,
-            host=host,
-            fresh=fresh,
-            dry_run=dry_run,
-            on_estimate=partial(_print_estimate, err=as_json),
-            on_progress=_print_progress,
-        )
-    finally:
-        if sys.stderr.isatty():
-            click.echo("\x1b[K", nl=False, err=True)
+    report = (opened.bisect if bisect else partial(opened.test, loading=loading))(
+        *names,
+        against=against,
+        host=host,
+        fresh=fresh,
+        dry_run=dry_run,
+        on_estimate=partial(_print_estimate, err=as_json),
+        on_progress=lambda done, total, name: progress(f"Testing {done + 1:,} of {total:,}: {name}"),
+    )
     if as_json:
         print_json(report)
     if dry_run:
@@ -152,15 +147,6 @@ def _print_estimate(estimate: Estimate, err: bool) -> None:
     if estimate.tokens > estimate.tokens_left:
         spending += " What does not fit will not be run."
     click.echo(one_line(f"{count(estimate.tests, 'test')} on {estimate.runner}{cached}. {spending}"), err=err)
-
-
-def _print_progress(done: int, total: int, name: str) -> None:
-    """A terminal gets one line, rewritten, and a log gets a line for each test."""
-    line = f"Testing {done + 1:,} of {total:,}: {name}"
-    if sys.stderr.isatty():
-        click.echo(f"{one_line(line, columns() - 1)}\x1b[K\r", nl=False, err=True)
-    else:
-        click.echo(one_line(line), err=True)
 
 
 def _print_results(report: SuiteReport) -> None:

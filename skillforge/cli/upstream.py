@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
-from skillforge.cli.arguments import skill_argument
+from skillforge.cli.arguments import ListingGroup, skill_argument
 from skillforge.cli.output import paragraph, print_json, say, table, working
 from skillforge.cli.reports import NO_BUNDLES, print_report
 from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person
@@ -256,7 +256,7 @@ def _print_tests(retested: Retested, title: str) -> None:
         paragraph(line, "  note: ")
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def bundle() -> None:
     """List or remove bundles."""
 

@@ -37,6 +37,7 @@ class Wiring:
     project: str | None
     changes: list[str] = field(default_factory=list)  # none, if it already was as asked
     notes: list[Note] = field(default_factory=list)
+    adoptable: list[str] = field(default_factory=list)  # skills in the host's folder, outside the library
 
 
 def connect(
@@ -104,10 +105,12 @@ def connect(
                 result.notes.extend(Note("adopted", text) for text in take_over(links, skill))
             mend(record, [connection])
         follow(context.home, context.agent, context.store.wait, tell=context.remark)
+        context.store.changes[name] = f"{connection.label} was connected"
         if past:
             with open_ledger(context.home, context.agent) as ledger:
                 ledger.reread_filtered_logs()
     result.notes.extend(_advice(record, connection, adopt))
+    result.adoptable.extend(map(str, links.adoptable()))
     return result
 
 

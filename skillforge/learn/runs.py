@@ -12,7 +12,7 @@ from skillforge.learn.watch.records import Records
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import Ledger, open_ledger, scratch_ledger
-from skillforge.observe.watch import make_observer, watched
+from skillforge.observe.watch import make_observer, reading_progress, watched
 
 
 def check_learning_is_on(context: Context) -> None:
@@ -53,4 +53,5 @@ def observe_into(context: Context, ledger: Ledger, named: Sequence[Path] = ()) -
     """Read the named transcripts, or else the watched ones, into the ledger. Return the warnings."""
     paths, wanted = (named, None) if named else watched(context)
     found = [path for path in paths if named or path.exists()]
-    return make_observer(context, ledger, wanted, finish=bool(named)).observe(found).warnings
+    observer = make_observer(context, ledger, wanted, finish=bool(named))
+    return observer.observe(found, reading_progress(context)).warnings

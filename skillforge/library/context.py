@@ -82,7 +82,7 @@ class Triggers:
 class Context:
     """One agent's library, with this machine's settings, a clock, and someone to tell.
 
-    `notify` tells of what needs a person, and `remark` of what needs no decision.
+    `notify` tells of what needs a person, `remark` of what needs no decision, and `progress` of slow work.
     """
 
     def __init__(
@@ -93,6 +93,7 @@ class Context:
         *,
         on_notice: Callable[[str], None] | None = None,
         on_remark: Callable[[str], None] | None = None,
+        on_progress: Callable[[str], None] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.home = home
@@ -101,6 +102,7 @@ class Context:
         self.clock = clock
         self.notify = on_notice or _ignore
         self.remark = on_remark or _ignore
+        self.progress = on_progress or _ignore
         self.store = Store(home, RULES, clock, on_repair=self.remark)
         self._empty = _EmptyLibrary(clock)
         self._warned: set[str] = set()

@@ -35,6 +35,8 @@ CREATE INDEX IF NOT EXISTS turns_by_log ON turns (agent, log);
 -- Of a turn with corrections typed during it, the places in `Turn.said` of all its corrections.
 CREATE TABLE IF NOT EXISTS corrections (
     agent TEXT, turn TEXT, message INTEGER, PRIMARY KEY (agent, turn, message));
+-- The turns whose lessons wait for a person, whichever run reads them.
+CREATE TABLE IF NOT EXISTS turns_for_review (agent TEXT, id TEXT, PRIMARY KEY (agent, id));
 -- Only turns with a person in them have one, and not for ever.
 CREATE TABLE IF NOT EXISTS turn_bodies (agent TEXT, id TEXT, body BLOB, PRIMARY KEY (agent, id));
 """
@@ -112,6 +114,16 @@ class Ledger:
     def mark_reflected(self, ids: Iterable[str]) -> None:
         rows = [(self.agent, turn) for turn in ids]
         self.db.executemany("UPDATE turns SET reflected = 1 WHERE agent = ? AND id = ?", rows)
+
+    def mark_unread_for_review(self) -> None:
+        unread = "SELECT agent, id FROM turns WHERE agent = ? AND NOT reflected"
+        with self.db:
+            self.db.execute(f"INSERT OR IGNORE INTO turns_for_review {unread}", (self.agent,))
+
+    def for_review(self) -> set[str]:
+        """The ids of the turns whose lessons may only be proposed."""
+        rows = self.db.execute("SELECT id FROM turns_for_review WHERE agent = ?", (self.agent,))
+        return {turn for (turn,) in rows}
 
     def find(self, turn: Turn) -> sqlite3.Row | None:
         query = "SELECT * FROM turns WHERE agent = ? AND id = ?"

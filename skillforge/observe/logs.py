@@ -223,8 +223,8 @@ def _seal(stream: BinaryIO, end: int) -> str:
     return fingerprint(head, stream.read(size))
 
 
-def find_logs(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and those under the folders named that could be transcripts."""
+def find_logs(paths: Iterable[Path], since: float = 0) -> list[Path]:
+    """The files named, and those under the folders named that could be transcripts, if changed `since`."""
     found: list[Path] = []
     for given in paths:
         path = given.expanduser().resolve()
@@ -243,7 +243,12 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
             raise SkillforgeError(
                 f"There is no file or folder at {given}.", "Name a transcript, or its folder."
             )
-    return list(dict.fromkeys(found))
+    return [path for path in dict.fromkeys(found) if not since or _last_changed(path) >= since]
+
+
+def _last_changed(path: Path) -> float:
+    """A database's latest rows may be only in its journal."""
+    return max((os.path.getmtime(one) for one in (path, f"{path}-wal") if os.path.exists(one)), default=0)
 
 
 def last_changed(log: Path) -> float:

@@ -70,11 +70,16 @@ class Observer:
         self._turns: list[tuple[Turn, Path]] = []
         self._positions: list[tuple[object, ...]] = []
 
-    def observe(self, paths: Sequence[Path], progress: Progress = lambda done, total: None) -> Observation:
-        """Read what is new. A bad file is a warning, unless nothing that was named can be read."""
+    def observe(
+        self, paths: Sequence[Path], progress: Progress = lambda done, total: None, since: float = 0
+    ) -> Observation:
+        """Read what is new in the logs that changed `since`.
+
+        A bad file is a warning, unless nothing that was named can be read.
+        """
         self._report = Observation()
         named = {path.expanduser().resolve() for path in paths}
-        unread = [log for path in find_logs(paths) if (log := self._unread(path, path in named))]
+        unread = [log for path in find_logs(paths, since) if (log := self._unread(path, path in named))]
         done, total = 0, sum(log.size for log in unread)
         refusals = []
         for entry in unread:

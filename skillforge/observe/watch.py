@@ -25,7 +25,8 @@ def observe(
     places, wanted = ([], None) if paths else watched(context)
     found = [path for path in places if path.exists()]
     with scratch_ledger() if dry_run else open_ledger(context.home, context.agent) as ledger:
-        report = make_observer(context, ledger, wanted).observe([*map(Path, paths), *found], on_progress)
+        observer, told = make_observer(context, ledger, wanted), reading_progress(context, on_progress)
+        report = observer.observe([*map(Path, paths), *found], told)
         prune(context, ledger)
     # A connected host makes its folder with its first conversation, so only a setting can be wrong.
     named = [] if paths else _configured_paths(context)
@@ -35,6 +36,20 @@ def observe(
     return report
 
 
+def reading_progress(context: Context, on_progress: Progress = lambda done, total: None) -> Progress:
+    """Pass on the bytes read, and tell the context of each megabyte."""
+    told = 0
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told
+        on_progress(done, total)
+        if done // 10**6 > told:
+            told = done // 10**6
+            context.progress(f"Read {told:,} of {total // 10**6:,} MB")
+
+    return tell
+
+
 def prune(context: Context, ledger: Ledger) -> None:
     """Drop the text of old turns, except of those that a model has yet to read."""
     settings = context.settings
@@ -42,13 +57,16 @@ def prune(context: Context, ledger: Ledger) -> None:
     ledger.prune(context.clock(), 0 if hears_all else settings.signals.threshold)
 
 
-def watched(context: Context) -> tuple[list[Path], Wanted | None]:
-    """Return where the agent's transcripts are, and which conversations there count (None for all)."""
+def watched(context: Context, since: float | None = None) -> tuple[list[Path], Wanted | None]:
+    """Return where the agent's transcripts are, and which conversations there count (None for all).
+
+    `since` takes the place of the time at which each host was connected.
+    """
     paths, record = _configured_paths(context), read_record(context.home)
     if not (connections := record.of(context.agent)):
         return paths, None
     of_hosts = dict.fromkeys(path for one in connections for path in one.logs())
-    return [*paths, *of_hosts], _belongs(record, context.agent, paths)
+    return [*paths, *of_hosts], _belongs(record, context.agent, paths, since)
 
 
 def make_observer(
@@ -86,7 +104,7 @@ def _excluding(patterns: Sequence[str], ledger: Ledger, wanted: Wanted | None) -
     return is_allowed
 
 
-def _belongs(record: Record, agent: str, named: list[Path]) -> Wanted:
+def _belongs(record: Record, agent: str, named: list[Path], since: float | None) -> Wanted:
     """Want the agent's conversations that began since it was connected, and all of those in `named`."""
     places = [(os.path.realpath(path), one) for one in record.connections for path in one.transcripts]
     exempt = [os.path.realpath(path) for path in named]
@@ -102,6 +120,7 @@ def _belongs(record: Record, agent: str, named: list[Path]) -> Wanted:
         if connection is None or connection.agent != agent:
             return False
         # Some logs give their times in whole seconds.
-        return (log.stat().st_mtime if started is None else started) >= int(connection.since)
+        earliest = int(connection.since if since is None else since)
+        return (log.stat().st_mtime if started is None else started) >= earliest
 
     return is_ours

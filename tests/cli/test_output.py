@@ -16,7 +16,7 @@ def test_a_terminal_is_shown_that_work_is_under_way_and_a_pipe_is_not(forge, ups
     shown = os.read(screen, 1000).decode()
     os.close(screen)
 
-    assert shown == "Adding…\r\x1b[K"
+    assert shown == "Adding…\x1b[K\r\x1b[K"
     assert forge("update").err == ""
 
 

@@ -3,6 +3,7 @@
 import os
 import pty
 import shutil
+import time
 
 import pytest
 
@@ -11,7 +12,10 @@ from skillforge.core.config import Config, set_value
 from skillforge.features import open_context
 from skillforge.model import ModelError, require_model
 from skillforge.model.discover import OLLAMA, discover, try_model
-from tests.support.model import BAD_ANSWERS, ScriptedModel, http_error
+from tests.support.library import skill_text, write_files
+from tests.support.model import BAD_ANSWERS, ScriptedModel, http_error, picking
+from tests.support.reflection import CORRECTION, FACT, FISCAL, QUOTE, transcript, update
+from tests.support.transcripts import Exchange
 
 
 @pytest.fixture(autouse=True)
@@ -143,3 +147,73 @@ def test_an_endpoint_with_no_name_set_is_asked_for_its_models(forge, server):
     forge("init", "--model", "qwen")
     assert forge("config", "get", "model.name").out == "qwen\n"
     assert forge("config", "get", "model.reasoning_effort").out == "low\n"
+
+
+@pytest.fixture
+def newcomer(tmp_path, server):
+    """A host with a skill of its own, two conversations of this week and one of last month."""
+    host = write_files(tmp_path / "user/.claude", {"skills/notes/SKILL.md": skill_text("notes")})
+    for name, days, exchange in (
+        ("old", 30, Exchange("Never use tabs.")),
+        ("a", 3, CORRECTION),
+        ("b", 2, FISCAL),
+    ):
+        start = time.time() - days * 86400
+        transcript(host / f"projects/app/{name}.jsonl", exchange, start=start)
+    os.utime(host / "projects/app/old.jsonl", (start - 28 * 86400,) * 2)
+    server.listens = picking("")
+    server.always = lambda request: (
+        update() if QUOTE in request.user else {"facts": [FACT]} if "April" in request.user else {"ok": True}
+    )
+    return host
+
+
+def test_a_script_gets_only_what_it_asks_for(forge, server, newcomer):
+    init = ("init", "--ollama", server.address)
+    assert "needs a model" in forge.refuses(*init, "--past")
+    planned = forge(*init, "--model", "1", "--yes", "--dry-run").words
+    assert "claude, with 1 skill of its own: notes" in planned and "Would send" in planned
+    assert not forge.home.exists()
+    forge(*init, "--model", "1")
+    assert not server.heard and not (newcomer / "settings.json").exists()
+    forge(*init, "--connect")
+    assert not server.heard and not (newcomer / "skills/notes").is_symlink()
+    forge("observe")  # which passes over the conversations from before
+
+    forge("config", "set", "reflect.conversations", "1")
+    forge("config", "set", "budget.daily_runs", "1")
+    ran = forge(*init, "--yes", "--json", status=3)
+    assert "stopped early" in ran.err and (newcomer / "skills/notes").is_symlink()
+    assert ([one["target"] for one in ran.json["learned"]["proposed"]], ran.json["learned"]["left"]) == (
+        ["notes"],
+        1,
+    )
+    assert not any("tabs" in request.prompt for request in server.heard + server.requests)
+
+    forge("config", "set", "budget.daily_runs", "9")
+    later = forge("reflect", "--json").json
+    assert (later["applied"], [one["target"] for one in later["proposed"]]) == ([], ["facts"])
+    transcript(
+        newcomer / "projects/app/new.jsonl",
+        CORRECTION._replace(prompt=f"Again: {QUOTE}."),
+        start=time.time() + 1,
+    )
+    server.always = update("Name the version in the title, with breaking changes at the top.")
+    assert forge("reflect", "--json").json["applied"]
+
+
+def test_a_terminal_is_asked_before_each_step(forge, server, newcomer):
+    def answer(*keys):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, "".join(f"{key}\n" for key in keys).encode())
+        done = forge.process("init", "--ollama", server.address, stdin=terminal, text=True, timeout=60)
+        os.close(keyboard)
+        os.close(terminal)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert "add skillforge's hooks to" in answer("1", "n")
+    assert not (newcomer / "settings.json").exists()
+    assert "Found 2 transcripts from the past two weeks" in answer("", "y", "n", "n")
+    assert (newcomer / "settings.json").exists() and not (newcomer / "skills/notes").is_symlink()
+    assert not server.heard

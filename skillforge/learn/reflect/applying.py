@@ -36,6 +36,7 @@ from skillforge.transcripts.turn import Turn
 _MOST_FAILURES = 2  # of the verifier, in a row; each may have waited for the whole timeout
 # When a plan puts one lesson in several places, the first of these has it.
 _PLACES = ("rewording", "rule", "skill", "instructions", *MEMOS)
+_FROM_THE_PAST = "It comes from a past conversation, which `init` read."
 
 Redraft = Callable[[Sequence[Dropped]], Draft]
 
@@ -80,8 +81,12 @@ def apply_plan(
     report: Reflection,
     dry_run: bool,
     redraft: Redraft | None = None,
+    for_review: Collection[str] = (),
 ) -> Applying:
-    """Commit, propose or drop each lesson, and say which in the report."""
+    """Commit, propose or drop each lesson, and say which in the report.
+
+    A lesson from one of the turns `for_review` is at most proposed.
+    """
     settings = context.settings
     trailers = {"Run": report.run, "Evidence": "", "Model": report.model or NO_MODEL}
     writer = Writer(
@@ -97,6 +102,10 @@ def apply_plan(
     if context.store.exists() and not dry_run:
         context.store.check_writable(context.agent)
     checked = batch.try_out(batch.make_room(batch.judge(checked)))
+    checked = [
+        one._replace(lesson=one.lesson.doubted(_FROM_THE_PAST)) if one.evidence.turn.id in for_review else one
+        for one in checked
+    ]
     waiting = [one for one in checked if writer.for_review or one.lesson.needs_review or _is_instruction(one)]
     # Proposals come first: if we die between the two, history must not yet show their turns as used.
     kept = batch.propose(waiting) + batch.commit([one for one in checked if one not in waiting])
@@ -173,6 +182,7 @@ class _Batch:
         passed, others, failures = dict[int, Checked](), dict(self.writer.host_skills), list[Lesson]()
         for place in sorted(range(len(items)), key=lambda place: _PLACES.index(items[place].lesson.kind)):
             lesson, evidence = items[place]
+            self.context.progress(f"Verifying: {lesson.summary}")
             kept = [one.lesson for one in passed.values() if _reaches(one, evidence)]
             with self._dropping(lesson):
                 check_reflected(candidate := self.candidate(lesson, kept=kept, other_skills=others))
@@ -219,6 +229,7 @@ class _Batch:
             return judged(candidate)
 
         def admit(item: Checked) -> Checked:
+            self.context.progress(f"Testing: {item.lesson.summary}")
             lesson = gate.admit(
                 item.lesson, lambda draft, one: self.writer.write(draft, one, item.evidence), recheck
             )

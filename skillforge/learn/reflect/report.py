@@ -55,6 +55,15 @@ class Reflection:
         reviewed = f"Reviewed {count(len(self.reviewed), 'turn')}{source}"
         return self.skipped or f"{reviewed}: {done or 'nothing to save'}.{waiting}"
 
+    def extend(self, later: "Reflection") -> None:
+        """Add what a later reflection did."""
+        self.applied += later.applied
+        self.proposed += later.proposed
+        self.dropped += later.dropped
+        self.reviewed += later.reviewed
+        self.warnings += later.warnings
+        self.left = later.left
+
     def as_saved_plan(self) -> dict[str, Any]:
         return self.plan | {REPORT: {key: value for key, value in vars(self).items() if key != "plan"}}
 

@@ -131,7 +131,9 @@ class _Run:
         around = self.turns(unread=False) if draft.lessons or draft.unreadable else []
         teaching = [turn for turn, picked in self._hearings.picks(around).items() if picked]
         reading = Reading(excerpts.turns, around, teaching, spent)
-        done = apply_plan(context, draft, reading, report, self._dry_run, scout.redraft)
+        done = apply_plan(
+            context, draft, reading, report, self._dry_run, scout.redraft, self._ledger.for_review()
+        )
         self._hearings.record_unkept([*done.unkept, *self._passed_over(excerpts, picks or {}, draft, done)])
         if picks is None:  # no listener ran, but `why` must know that these were sent
             sent = [turn for turn in unread if turn.id in report.reviewed]
@@ -147,6 +149,7 @@ class _Run:
             waiting = {turn.conversation for turn in unread if self._may_teach(turn, picks)}
             if len(waiting) >= reflect.conversations:
                 break
+            self._context.progress(f"Listening, with {count(len(unheard), 'turn')} to go")
             heard, found = Listener(model, skills, reflect.packet_tokens).hear(unheard, self._ledger.before)
             self._hearings.record(heard, found)
             picks |= {turn.id: found.get(turn.id, []) for turn in heard}
@@ -186,6 +189,7 @@ class _Run:
         stats = skill_stats(self._ledger, revision.names(), lambda _: (), context.clock())
         others = host_skills(excerpts.turns, context.home.root), projects_skills(excerpts.turns, context.home)
         scout.skills = list_skills(revision, stats, *others)
+        context.progress(f"Drafting lessons from {count(len(excerpts.turns), 'turn')}")
         return scout.ask(excerpts, memory_lines(revision, excerpts.turns))
 
     def _passed_over(
