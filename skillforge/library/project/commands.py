@@ -92,9 +92,11 @@ def add(
             bundle = lock.skills[moved[0]].bundle
             bases = fetch_bases(checkout, lock.of_bundle(bundle))
         replica = Replica(context, checkout, bases)
-        report = bundles.add(
-            replica.context, source, bundle or lock.free_bundle_name(origin), wanted_ref, skills, aliases
-        )
+        owners = dict.fromkeys(checkout.names(), "the project's own skill") | {
+            one: f"the bundle {skill.bundle}" for one, skill in lock.skills.items() if skill.source
+        }
+        bundle = bundle or lock.free_bundle_name(origin)
+        report = bundles.add(replica.context, source, bundle, wanted_ref, skills, aliases, owners=owners)
         replica.write_back()
         return described(
             checkout, "Add", [*_restored(replica.missing), *_taken_over(checkout, moved)], bases, report

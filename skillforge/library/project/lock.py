@@ -178,8 +178,8 @@ def _parse(file: File) -> dict[str, Any]:
     if has_markers(file.text, USUAL_SIZE):
         raise SkillforgeError(
             f"{LOCK} has conflict markers.",
-            "Finish the merge: keep both sides' skills. For one that both have, keep the entry of the side "
-            "whose files you keep.",
+            "Finish the merge: keep what both sides added. For a skill that both changed, keep the entry of "
+            "the side whose files you keep.",
         )
     try:
         return tomllib.loads(file.data.decode("utf-8-sig"))

@@ -68,11 +68,16 @@ def add(
     skills: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     dry_run: bool = False,
+    owners: Mapping[str, str] | None = None,
 ) -> UpdateReport:
-    """Vendor a source's skills, or only `skills`, and merge them into every agent."""
+    """Vendor a source's skills, or only `skills`, and merge them into every agent.
+
+    `owners` says whose the skills without a bundle are, if they are not the person's.
+    """
     request, fetched = fetch_typed(context, str(source), name, ref)
     origin = request.source
     own = own_skills(context, origin) if context.store.exists() else {}
+    own = {one: (owners or {}).get(one, owner) for one, owner in own.items()}
     discovery, chosen, renames = choose(fetched.discovery, request, skills, aliases or {})
     fetched = replace(fetched, discovery=discovery)
 
@@ -208,7 +213,7 @@ def own_skills(context: Context, source: Source | None = None) -> dict[str, str]
     own: dict[str, str] = {}
     for agent in context.store.agents():
         revision = Revision.of(context.store.draft(agent))
-        owner = "your own skill" + ("" if agent == context.agent else f" in the agent {agent}")
+        owner = vendoring.YOURS + ("" if agent == context.agent else f" in the agent {agent}")
         for name in revision.tree.children(layout.SKILLS):
             origin = revision.origin(name)
             if not revision.base(name) and not (source and origin and source.is_same(origin.record.source)):

@@ -31,6 +31,8 @@ from skillforge.store.message import Message
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
 
+YOURS = "your own skill"  # the owner of a name that `attach` can give to a bundle
+
 
 @dataclass(frozen=True)
 class Fetched:
@@ -304,7 +306,9 @@ class _Import:
             self.left_out |= set() if itself else {found.name}
             other = ["--skill", found.name] * (name != found.name)
             attach = shlex.join(["skillforge", "attach", name, self.fetched.source.address, *other])
-            offer = f" If yours is a copy of it, run `{attach}`." * (owner == self.own.get(name))
+            offer = f" If yours is a copy of it, run `{attach}`." * (
+                name in self.own and owner.startswith(YOURS)
+            )
             self.report.collisions.append(
                 f"'{found.name}' from {self.fetched.source.address} was not added, because '{name}' is taken "
                 f"by {owner}: add it with --as {found.name}={found.name}-{self.name}.{offer}"

@@ -209,7 +209,7 @@ def test_keeping_both_sides_settles_two_neighbours_in_the_lock(ann, upstream):
         ann("project", "add", name, "--branch", name)
     ann.git("merge", "-q", "tax")
     ann.git("merge", "-q", "tips", check=False)
-    assert "keep both sides" in ann.refuses("project", "status")
+    assert "keep what both sides added" in ann.refuses("project", "status")
 
     ann.lock.write_text(re.sub(r"(?m)^[<=>]{7}.*\n", "", ann.lock.read_text()))
 
@@ -221,6 +221,10 @@ def test_a_subfolder_is_a_project_once_it_is_named(ann):
     write_files(Path.home(), {".claude/skills/notes/SKILL.md": skill_text("notes")})
     ann.commit()
 
+    taken = ann.refuses(
+        "project", "add", write_files(web.parent / "other", {"notes/SKILL.md": skill_text("notes")})
+    )
+    assert "taken by the bundle office" in taken and "attach" not in taken
     said = ann("project", "add", "acme/office", "--skill", "notes", "--project", "apps/web").words
 
     assert f"in {web}," in said and ann.git("status", "--porcelain").count("?? apps/web/") == 3
