@@ -61,8 +61,6 @@ def test_a_correction_reaches_the_next_conversation_until_it_is_reverted(client,
     second = client.say("Write up today's notes.", client.load("notes"))
     assert FACT in client.sent[0]
     assert RULE in second
-    if client.name == "copilot":
-        assert "Undo: skillforge revert" in client.output
 
     forge("revert", "--run", run)
     third = client.say("Write up this week's notes.", client.load("notes"))

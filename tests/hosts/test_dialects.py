@@ -37,6 +37,18 @@ def test_copilot_gets_memory_and_a_notice_though_its_shells_have_new_ids(stocked
     assert "stall guard" in answers[0]["additionalContext"]
 
 
+def test_a_message_waits_for_a_host_that_shows_it(stocked):
+    stocked("connect", "copilot")
+    fire(stocked, "copilot", "SessionStart", session_id="s1")
+    call = {"tool_name": "Write", "tool_input": {"path": str(stocked.file("notes"))}, "session_id": "s1"}
+    fire(stocked, "copilot", "PreToolUse", **call)
+    stocked.file("notes").write_text(stocked.text("notes") + "Keep them short.\n")
+    fire(stocked, "copilot", "PostToolUse", **call)
+    assert "Undo" not in str(fire(stocked, "cursor", "sessionStart", conversation_id="c1"))
+    told = fire(stocked, "copilot", "SessionStart", session_id="s2")[0]
+    assert told["type"] == "progress" and "Undo: skillforge revert" in told["message"]
+
+
 @pytest.mark.parametrize(("prompt", "is_noticed"), [("", True), ("Once more.", False)])
 def test_only_a_real_prompt_resets_the_guard_in_qwen(stocked, prompt, is_noticed):
     call = {"tool_name": "glob", "tool_input": {"pattern": "*.c"}, "tool_response": {"llmContent": "None."}}
