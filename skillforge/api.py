@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from skillforge.learn.prove.estimate import Estimate
     from skillforge.learn.prove.later_tests import DraftedTest
     from skillforge.learn.prove.suite import SuiteReport
-    from skillforge.learn.reflect import recording, remember
+    from skillforge.learn.reflect import recorded, recording, remember
     from skillforge.learn.reflect import run as reflection
     from skillforge.learn.reflect.remember import Remembered
     from skillforge.learn.reflect.report import Reflection
@@ -85,6 +85,7 @@ else:
     exporting = LazyModule("skillforge.learn.prove.exporting")
     later_tests = LazyModule("skillforge.learn.prove.later_tests")
     suite = LazyModule("skillforge.learn.prove.suite")
+    recorded = LazyModule("skillforge.learn.reflect.recorded")
     recording = LazyModule("skillforge.learn.reflect.recording")
     reflection = LazyModule("skillforge.learn.reflect.run")
     remember = LazyModule("skillforge.learn.reflect.remember")
@@ -201,14 +202,23 @@ class Library:
         why: str = "",
         project: StrPath | None = None,
         test: bool = False,
+        *,
+        replace: str | None = None,
+        drop: bool = False,
     ) -> Done:
         """Add a rule under `section`, by default "Lessons". A vendored skill is forked first.
 
         With the folder `project`, the rule holds only in that project, and a shared skill stays as it is.
         With `test`, the model drafts a test of it, which is run and joins the same commit.
+        With `replace`, it takes the place of the rule that has those words. With `drop`, the rule that has
+        the words `rule` is taken away.
         """
         teach = later_tests.teach_with_test if test else rules.teach
-        return teach(self._context, name, rule, section, why, project)
+        return teach(self._context, name, rules.Teaching(rule, section, why, project, replace, drop))
+
+    def near_section(self, name: str, section: str, project: StrPath | None = None) -> str | None:
+        """The skill's heading that `section` was probably meant to be, if `teach` would make a new one."""
+        return rules.near_section(self._context, name, section, project)
 
     def edit(
         self, name: str, change: Callable[[str], str], file: str | None = None, message: str = ""
@@ -418,8 +428,13 @@ class Library:
     def revert(
         self, commit: str | None = None, run: str | None = None, why: str = "", dry_run: bool = False
     ) -> list[Reverted]:
-        """Undo one commit, or every commit of a run, and keep all that came later."""
-        return commits.revert(self._context, commit, run, why, dry_run)
+        """Undo one commit, or every commit of a run, and keep all that came later.
+
+        `commit` is an id, or words that only one lesson has.
+        """
+        return commits.revert(
+            self._context, commit, run, why, dry_run, lambda words: recorded.commit_with(self._context, words)
+        )
 
     # Learning
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from skillforge.cli.arguments import FREE_TEXT, Editor, project_option, skill_argument, skill_names
-from skillforge.cli.output import NOTHING_CHANGED, print_json, say, table, working
-from skillforge.cli.session import dry_run_option, json_option, library, needs_person, notice
+from skillforge.cli.output import NOTHING_CHANGED, print_json, say, table, warn, working
+from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person, notice
+from skillforge.core.text import one_line
 
 if TYPE_CHECKING:
     from skillforge.library.editing import Done
@@ -81,17 +83,41 @@ def fork(name: str, as_json: bool) -> None:
 @skill_argument
 @click.argument("rule")
 @click.option("--section", metavar="HEADING", help="Where it goes; made if missing. Default: Lessons.")
+@click.option("--replace", metavar="WORDS", help="It takes the place of the rule that has these words.")
+@click.option("--drop", is_flag=True, help="Take away the rule that has the words RULE.")
 @click.option("--why", default="", help="The reason, for the commit message.")
 @project_option("The rule holds only in this folder's project.")
 @click.option("--test", is_flag=True, help="Have the model draft a test of it, and run that.")
 @json_option
 def teach(
-    name: str, rule: str, section: str | None, why: str, project: str | None, test: bool, as_json: bool
+    name: str,
+    rule: str,
+    section: str | None,
+    replace: str | None,
+    drop: bool,
+    why: str,
+    project: str | None,
+    test: bool,
+    as_json: bool,
 ) -> None:
-    """Add one rule to a skill, as one commit."""
+    """Add, replace or drop one rule of a skill, as one commit.
+
+    A rule is an item of a list, or a sentence of a paragraph. One that is replaced or dropped takes its tests
+    with it. If HEADING is nearly one that the skill has, a terminal is asked which was meant, and a script is
+    warned.
+    """
     if rule.startswith("-") and not any(map(str.isspace, rule)):
         raise click.NoSuchOption(rule)
-    report_done(library().teach(name, rule, section, why, project, test), as_json)
+    opened = library()
+    near = opened.near_section(name, section, project) if section and not (drop or replace) else None
+    if near and sys.stdin.isatty() and not as_json:
+        question = f"{name} has no section '{section}'. Did you mean '{near}'?"
+        section, near = near if click.confirm(one_line(question), default=True) else section, None
+    done = opened.teach(name, rule, section, why, project, test, replace=replace, drop=drop)
+    report_done(done, as_json)
+    if near:
+        undo = f" If so, `skillforge revert {done.commit[:7]}` and teach it there." if done.commit else ""
+        warn(addressed(f"{name} had no section '{section}'. Did you mean '{near}'?{undo}"))
 
 
 @click.command()

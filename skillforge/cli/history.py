@@ -138,15 +138,19 @@ def _print_origins(origins: list[LineOrigin], as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("commit", required=False)
+@click.argument("words", nargs=-1, metavar="[COMMIT | WORDS...]")
 @click.option("--run", metavar="ID", help="Revert every change that one learning run made.")
 @click.option("--why", "reason", default="", help="The reason, for the commit message.")
 @dry_run_option
 @json_option
-def revert(commit: str | None, run: str | None, reason: str, dry_run: bool, as_json: bool) -> None:
-    """Undo a lesson, an update or a run, and keep later changes."""
+def revert(words: tuple[str, ...], run: str | None, reason: str, dry_run: bool, as_json: bool) -> None:
+    """Undo a lesson, an update or a run, and keep later changes.
+
+    Give a COMMIT from `log`, or a few WORDS that only one lesson has.
+    """
+    commit = " ".join(words) if words else None
     if (commit is None) == (run is None):
-        raise click.UsageError("Give either a COMMIT or --run ID.")
+        raise click.UsageError("Give a COMMIT or a lesson's WORDS, or else --run ID.")
     results = library().revert(commit, run, reason, dry_run)
     if as_json:
         return print_json(results)

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.lazy import LazyModule
 from skillforge.core.redact import new_secrets, redact
-from skillforge.core.text import one_line
+from skillforge.core.text import one_line, printable
 from skillforge.learn import team
 from skillforge.learn.memory import Entry, all_entries
 from skillforge.learn.placing import Placement, place
@@ -18,13 +21,21 @@ from skillforge.library.editing import Done
 from skillforge.library.instructions import start_file
 from skillforge.library.memos import RULES
 from skillforge.library.project.checkout import Checkout
+from skillforge.library.project.lessons import begin_proposal
 from skillforge.library.reading import Details
 from skillforge.library.revision import Revision
-from skillforge.skill.edit import has_rule
-from skillforge.skill.layout import body_of
+from skillforge.skill.edit import has_rule, near_heading
+from skillforge.skill.layout import body_of, main_text
+from skillforge.skill.rules import Rule, one_with, rules_of, with_rule
 from skillforge.store.message import HUMAN, Message
 from skillforge.store.transaction import Transaction
 from skillforge.text.markdown import read_statements, without_marker
+from skillforge.text.sameness import is_same
+
+if TYPE_CHECKING:
+    from skillforge.learn.prove import cases
+else:  # pydantic is slow to import
+    cases = LazyModule("skillforge.learn.prove.cases")
 
 StrPath = str | os.PathLike[str]
 
@@ -103,23 +114,43 @@ def commit_rule(
     return transaction.commit(changes, message)
 
 
-def teach(
-    context: Context, name: str, rule: str, section: str | None, why: str, folder: StrPath | None
-) -> Done:
-    """Add a person's rule for every project, or for the one that `folder` is in."""
-    checkout = team.checkout_taught(context, name, folder)
+class Teaching(NamedTuple):
+    """What a person asks of `teach`."""
+
+    rule: str
+    section: str | None = None
+    why: str = ""
+    folder: StrPath | None = None  # of the only project in which it holds
+    replaces: str | None = None  # words of the rule whose place it takes
+    drop: bool = False  # `rule` is then words of a rule to take away
+
+
+def teach(context: Context, name: str, asked: Teaching) -> Done:
+    """Add, replace or drop a person's rule for every project, or for one."""
+    checkout = team.checkout_taught(context, name, asked.folder)
     commit = team.propose if checkout else editing.change_skill
-    return commit(context, name, teaching(rule, section, why, folder, checkout))
+    return commit(context, name, teaching(asked, checkout))
 
 
-def teaching(
-    rule: str, section: str | None, why: str, folder: StrPath | None, checkout: Checkout | None
-) -> Callable[[Transaction, str], str]:
+def near_section(context: Context, name: str, section: str, folder: StrPath | None) -> str | None:
+    """Return the skill's heading that `section` nearly is, if it has none that it is."""
+    if checkout := team.checkout_taught(context, name, folder):
+        return near_heading(main_text(checkout.read(checkout.place(name))), section)
+    revision = context.revision()
+    return near_heading(revision.text(revision.existing(name)), section)
+
+
+def teaching(asked: Teaching, checkout: Checkout | None) -> Callable[[Transaction, str], str]:
     """Return the function that commits a person's rule to a named skill: the `checkout`'s, if any."""
-    project = None if folder is None else existing_project(folder)
-    rule = without_marker(rule.strip())
+    project = None if asked.folder is None else existing_project(asked.folder)
+    rule, section, why = without_marker(asked.rule.strip()), asked.section, asked.why
     if not any(char.isalnum() for char in rule):
         raise SkillforgeError("The rule is empty.")
+    if asked.drop + (asked.replaces is not None) + (section is not None) > 1:
+        raise SkillforgeError("A rule is added to a section, replaces another or is dropped: choose one.")
+    if asked.drop or asked.replaces is not None:
+        words, new_text = (rule, "") if asked.replaces is None else (asked.replaces, printable(rule))
+        return partial(_change_rule, words=words, text=new_text, why=why, project=project, checkout=checkout)
 
     def build(transaction: Transaction, name: str) -> str:
         message = Message(skills.lesson_subject(name, rule), "edit", why=why or "Taught by hand.")
@@ -137,6 +168,55 @@ def teaching(
         return commit_rule(transaction, placement, section, message)
 
     return build
+
+
+def _change_rule(
+    transaction: Transaction,
+    name: str,
+    words: str,
+    text: str,
+    why: str,
+    project: Project | None,
+    checkout: Checkout | None,
+) -> str:
+    """Put `text` in the place of the rule with these words, or with no `text` drop it. Its tests go too."""
+    if checkout:
+        begin_proposal(transaction, checkout, name)
+    elif project:
+        check_reaches(Revision.of(transaction), name, project)
+    revision = Revision.of(transaction)
+    before, new = revision.text(name), new_rule(revision, name, one_line(text), None if checkout else project)
+    entries = in_force(all_entries(revision.tree), project) if new.project else []
+    held = [one for one in entries if one.skill == name]
+    known: list[Entry | Rule] = [
+        *held,
+        *(one for one in rules_of(before) if not any(is_same(one.text, entry.instead_of) for entry in held)),
+    ]
+    old = known[one_with([one.text for one in known], words, name)]
+    if old.text == new.text:
+        raise SkillforgeError(f"{name} already has that rule.")
+    subject = skills.lesson_subject(name, text) if text else f"Cut from {name}: {old.text}"
+    message = Message(subject, "edit", why=why or "Taught by hand.")
+    if isinstance(old, Rule) and not new.project:
+        after = with_rule(before, old, text)
+        told = f'It {"replaces" if text else "removes"} "{one_line(old.text, 200)}"'
+        message = replace(message, why=f"{message.why}\n{told}")
+        if checkout:
+            return team.commit_text(transaction, name, after, message)
+        commit = skills.write(transaction, name, skills.with_text(revision.folder(name), after), message)
+    else:
+        if isinstance(old, Rule):  # other projects keep it, so this one gets an exception
+            new = new._replace(
+                text=new.text or f'Ignore this in the skill: "{old.text}"', instead_of=old.text * bool(text)
+            )
+        if not (
+            placement := place_rule(revision, new, None, project, old if isinstance(old, Entry) else None)
+        ):
+            raise SkillforgeError(f"{name} already has that rule.")
+        commit = commit_rule(transaction, placement, None, message)
+    tests = [case for case in cases.read_cases(revision, name)[0] if is_same(case.lesson, old.text)]
+    is_gone = isinstance(old, Entry) or not new.project
+    return transaction.amend({case.path: None for case in tests}) if tests and is_gone else commit
 
 
 def show(context: Context, name: str, folder: StrPath | None) -> Details:

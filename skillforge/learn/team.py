@@ -43,7 +43,14 @@ def commit_lesson(
     )
     if is_said:
         raise AlreadyThereError(f"The project's {name} already says that.")
-    changed = skills.with_text(folder, replace_once(text, old, new) if old else add_rule(text, new, section))
+    text = replace_once(text, old, new) if old else add_rule(text, new, section)
+    return commit_text(transaction, name, text, message)
+
+
+def commit_text(transaction: Transaction, name: str, text: str, message: Message) -> str:
+    """Commit a new SKILL.md to a proposal that has been begun."""
+    folder = Revision.of(transaction).folder(name)
+    changed = skills.with_text(folder, text)
     skills.check_files(name, folder, changed)
     if faults := [fault for fault in problems(name, changed) if fault not in problems(name, folder)]:
         raise SkillforgeError(f"It would break {name}: {faults[0]}.")

@@ -9,10 +9,26 @@ from skillforge.skill.layout import LESSONS, body_of, split_header
 from skillforge.text.markdown import Block, read_blocks, title_of, without_marker
 from skillforge.text.outline import limit_of, places_of
 from skillforge.text.sameness import is_same
+from skillforge.text.words import mentions
 
 
 def headings(text: str) -> list[str]:
     return [title_of(block.text) for block in read_blocks(body_of(text)) if block.level]
+
+
+def near_heading(text: str, section: str) -> str | None:
+    """Return the heading that a section's name was probably meant to be, if no heading is that name."""
+    from difflib import get_close_matches
+
+    known, wanted = {_plain(title): title for title in headings(text)}, _plain(_title(section))
+    if wanted in known or wanted == _plain(LESSONS):
+        return None
+    # Another number makes another section, as with "Step 2" beside "Step 1".
+    alike = [title for title in known if set(re.findall(r"\d+", wanted)) <= set(re.findall(r"\d+", title))]
+    near = get_close_matches(wanted, alike, n=1, cutoff=0.8) or [
+        one for one in alike if mentions(one, wanted)
+    ]
+    return known[near[0]] if near else None
 
 
 def has_rule(text: str, rule: str, section: str | None = None) -> bool:

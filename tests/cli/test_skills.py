@@ -169,7 +169,13 @@ def test_agents_learn_apart_and_keep_their_history_when_removed(stocked):
 
 
 def test_wrong_usage_exits_with_two(forge):
-    for command in (["nonsense"], ["teach", "notes"], ["revert"], ["teach", "notes", "--sektion"], ["project"]):
+    for command in (
+        ["nonsense"],
+        ["teach", "notes"],
+        ["revert"],
+        ["teach", "notes", "--sektion"],
+        ["project"],
+    ):
         forge(*command, status=2)
 
 

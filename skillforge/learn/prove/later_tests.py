@@ -51,18 +51,18 @@ class _Untested(NamedTuple):
     commit: Commit
 
 
-def teach_with_test(
-    context: Context, name: str, rule: str, section: str | None, why: str, folder: rules.StrPath | None
-) -> Done:
+def teach_with_test(context: Context, name: str, asked: rules.Teaching) -> Done:
     """Add a person's rule with its test, as one commit. The gate only advises, since a person asked."""
-    model, checkout = require_model(context), team.checkout_taught(context, name, folder)
-    add_rule = rules.teaching(rule, section, why, folder, checkout)
+    if asked.drop:
+        raise SkillforgeError("A rule that is dropped gets no test.")
+    model, checkout = require_model(context), team.checkout_taught(context, name, asked.folder)
+    add_rule = rules.teaching(asked, checkout)
     draft = context.write(lambda draft: draft, dry_run=True)
     before = Revision.of(draft)
     name = name if checkout else before.existing(name)
     taught = draft.objects.commit(add_rule(draft, name))
     before, project = before.at(taught.parents[0]) if checkout else before, taught.trailers.get("Project", "")
-    if not (case := draft_test(model, before, name, without_marker(rule.strip()), project)):
+    if not (case := draft_test(model, before, name, without_marker(asked.rule.strip()), project)):
         raise SkillforgeError(f"{model.name} drafted no usable test.", "Try again, or leave out --test.")
     trial = try_lesson(
         find_trials(context), before, Revision.of(draft), name, case, context.settings.test.earlier

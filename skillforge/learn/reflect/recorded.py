@@ -10,6 +10,7 @@ from skillforge.learn.memory import entries
 from skillforge.learn.reflect.candidate import Candidate
 from skillforge.learn.reflect.history import Declined, change_of
 from skillforge.learn.reflect.words import terms
+from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
 from skillforge.library.proposals import Queue
 from skillforge.library.revision import Revision
@@ -63,23 +64,42 @@ def latest_recorded(lessons: Sequence[Learned], conversation: str) -> Learned:
 
 def lesson_with(lessons: Sequence[Learned], words: str) -> Learned:
     """Find the one lesson that has these words, or this id."""
-    phrase, topic = fold(words).strip("\"'.!? "), terms(words)
-    found = (
-        [one for one in lessons if len(phrase) >= _SHORTEST_ID and one.commit.id.startswith(phrase)]
-        or [one for one in lessons if phrase and mentions(fold(one.text), phrase)]
-        or [one for one in lessons if topic and topic <= terms(f"{one.text} {one.commit.quote}")]
-    )
+    found = _having(lessons, words)
     replaced = {entry.text for one in found if not one.proposal for entry in entries(one.change.removed)}
     found = [one for one in found if one.text not in replaced] or found
     if not found:
         raise SkillforgeError(
-            f"No lesson that was learned has the words '{one_line(words, 100)}'.",
-            "`skillforge log` lists every change, and `skillforge revert` undoes any.",
+            f"No lesson has the words '{one_line(words, 100)}'.",
+            "`skillforge log` lists every change, and `skillforge revert ID` undoes any.",
         )
     if len(found) > 1:
         listed = "; ".join(f'{one.commit.id[:10]} "{one.commit.subject}"' for one in found[:_MOST_LISTED])
         raise SkillforgeError(f"Several lessons have those words: {listed}.", "Give more words, or an id.")
     return found[0]
+
+
+def commit_with(context: Context, words: str) -> str:
+    """Find the commit of the one lesson in force, learned or taught by hand, that has these words."""
+    revision = context.revision()
+    gone, lessons = undone(revision), standing_lessons(revision, Queue(context, revision))
+    lessons += [Learned(revision, one) for one in _log(revision, "^Op: edit$") if one.id not in gone]
+    in_force = [one for one in lessons if not one.proposal]
+    found = lesson_with(in_force if _having(in_force, words) else lessons, words)
+    if found.proposal:
+        raise SkillforgeError(
+            f'"{found.commit.subject}" is only proposed, so there is nothing to revert.',
+            f"`skillforge proposals reject {found.proposal}` closes it.",
+        )
+    return found.commit.id
+
+
+def _having(lessons: Sequence[Learned], words: str) -> list[Learned]:
+    phrase, topic = fold(words).strip("\"'.!? "), terms(words)
+    return (
+        [one for one in lessons if len(phrase) >= _SHORTEST_ID and one.commit.id.startswith(phrase)]
+        or [one for one in lessons if phrase and mentions(fold(one.text), phrase)]
+        or [one for one in lessons if topic and topic <= terms(f"{one.text} {one.commit.quote}")]
+    )
 
 
 def reverted_before(revision: Revision, moment: float) -> set[str]:

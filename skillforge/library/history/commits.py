@@ -1,5 +1,7 @@
 """Read the agent's history, and undo part of it."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -20,6 +22,9 @@ from skillforge.store import history
 from skillforge.store.message import Commit, iso_time
 from skillforge.store.remote import Seen
 from skillforge.store.transaction import Transaction
+
+# What is meant as a commit, even if it names none.
+_REVISION = re.compile(r"(?:[0-9a-f]{7,40}|HEAD|@)(?:[~^].*)?$")
 
 
 @dataclass(frozen=True)
@@ -166,9 +171,17 @@ def _line_origins(context: Context, origins: list[blame.Origin]) -> list[LineOri
 
 
 def revert(
-    context: Context, commit: str | None = None, run: str | None = None, why: str = "", dry_run: bool = False
+    context: Context,
+    commit: str | None = None,
+    run: str | None = None,
+    why: str = "",
+    dry_run: bool = False,
+    find_by_words: Callable[[str], str] | None = None,
 ) -> list[Reverted]:
-    """Undo one commit, or every commit of a run, and keep all that came later."""
+    """Undo one commit, or every commit of a run, and keep all that came later.
+
+    `find_by_words` gives the commit for a text that names none.
+    """
     if (commit is None) == (run is None):
         raise SkillforgeError("Give either a commit or a run to revert.")
     context.store.vendor()
@@ -178,6 +191,8 @@ def revert(
 
     # HEAD means the last commit that the user has seen, not a snapshot made just now.
     seen = Revision(context.store.objects, _tip(context), context.store.vendor())
+    if find_by_words and not (_REVISION.match(commit) or seen.objects.resolve(commit)):
+        commit = find_by_words(commit)
     target = find_commit(seen, commit)
     if choices := choices_in(seen, target):
         return [_revert_choices(context, target, choices, why, dry_run)]
