@@ -28,7 +28,7 @@ _dir_option = click.option(
     "--dir",
     "folder",
     metavar="PATH",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     help="In place of HOST, the folder from which any other host loads skills.",
 )
 _yes_option = click.option(
@@ -52,7 +52,7 @@ _yes_option = click.option(
 @json_option
 def connect(
     host: str | None,
-    folder: Path | None,
+    folder: str | None,
     project: str | None,
     skills: tuple[str, ...],
     bundles: tuple[str, ...],
@@ -96,7 +96,7 @@ def connect(
 @json_option
 def disconnect(
     host: str | None,
-    folder: Path | None,
+    folder: str | None,
     project: str | None,
     keep: bool,
     yes: bool,
@@ -115,10 +115,12 @@ def disconnect(
         print_json(done)
 
 
-def _named(host: str | None, folder: Path | None) -> str | Path | None:
+def _named(host: str | None, folder: str | None) -> str | Path | None:
     if host and folder:
         raise click.UsageError("Give HOST or --dir, not both.")
-    return host or folder
+    if folder == "":
+        raise click.UsageError("--dir needs a path.")
+    return Path(folder) if folder else host
 
 
 def _carry_out(

@@ -75,6 +75,7 @@ def connect(
     if subset != known:
         chosen = f"only {subset}" if subset else "every skill"
         result.changes.append(f"serve {chosen} in {links.folder}")
+    is_new = not record.find(name, folder)
     _attach(record, connection, subset)  # to the record that was read, which is not saved
     drifts = {one.folder: one.drift() for one in folders_to_update(record, context.agent)}
     missing = drifts[links.folder].missing if links.folder in drifts else []
@@ -87,6 +88,8 @@ def connect(
     if linking := {*missing, *links.drift().missing, *(skill.name for skill in adopted)}:
         verb = "copy" if copy or links.served.copying else "link"
         result.changes.append(f"{verb} {count(len(linking), 'skill')} into {links.folder}")
+    elif is_new:
+        result.changes.append(f"serve it the skills in {links.folder}")
     result.changes.extend(_part_changes(links))
     result.changes.extend(_other_changes(drifts, links.folder))
     if lacks_remember_skill(links, home):

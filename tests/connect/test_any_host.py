@@ -51,6 +51,7 @@ def test_with_no_host_it_connects_those_installed_or_none(stocked, monkeypatch, 
     stocked("teach", "notes", "Keep it short.")
     copy = user / ".gemini/config/skills/notes"
     assert not copy.is_symlink() and "Keep it short." in (copy / "SKILL.md").read_text()
+    assert stocked("connect", "goose").out.startswith("Connected")  # with the links that Codex has
     assert "Windsurf gets only skills" in stocked("connect", "windsurf").words
     stocked("doctor", "--no-model")
 
@@ -78,6 +79,7 @@ def test_a_folder_that_cannot_serve_is_refused(stocked, tmp_path):
     assert "into the library" in stocked.refuses("connect", "--dir", stocked.home / "agents/default/skills")
     assert "not in the project" in stocked.refuses("connect", "--dir", "other", "--project", project)
     stocked("connect", "claude", "--dir", "other", status=2)
+    stocked("connect", "--dir", "", status=2)
     stocked("disconnect", status=2)
     stocked("connect", "--dir", "shop/.tool/skills", "--project", project)
     assert (project / ".tool/skills/notes").is_symlink() and not git(project, "status", "--porcelain")
