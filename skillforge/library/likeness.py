@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 from skillforge.core.files import Folder
-from skillforge.skill.layout import is_added, main_text, split_header
+from skillforge.skill.layout import is_added, is_markdown, main_text, split_header
 from skillforge.text.words import words_of
 
 RELATED = 0.25  # enough for a skill that kept its name or its folder
@@ -28,11 +28,11 @@ def is_copy(one: Folder, other: Folder) -> bool:
 
 
 def fingerprint(folder: Folder) -> Fingerprint:
-    """Word pairs of the main file, and of all text: content often moves out into other files."""
+    """Word pairs of the main file, and of all Markdown: content often moves out into other files."""
     main = main_text(folder)
-    # Licences are alike in unrelated skills, and so are shared files.
+    # Unrelated skills of one author share licences, logos, scripts and schemas.
     own = {path: file for path, file in folder.items() if "licen" not in path.lower() and not is_added(path)}
-    texts = (file.text for file in own.values() if not file.is_binary)
+    texts = (file.text for path, file in own.items() if is_markdown(path) and not file.is_binary)
     body = main[split_header(main)[1] :]
     return [
         Counter(pairwise(words_of(text)))

@@ -25,13 +25,23 @@ _POWERS = ("hooks", "mcpServers", "permissionMode")
 @dataclass
 class Parts:
     carried: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
-    _told: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    taken: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # the new ones, by kind
+    left: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def tell(self, before: str, name: str, after: str) -> None:
-        self._told[before, after].append(name)
+    def take(self, before: Folder, after: Folder) -> None:
+        for kind, inner in PARTS.items():
+            for path in sorted(after.keys() - before.keys()):
+                if path.startswith(f"{inner}/"):
+                    self.taken[kind].append(posixpath.basename(path).removesuffix(".md"))
 
-    def notes(self) -> list[str]:
-        return [f"{before} {', '.join(names)}{after}" for (before, after), names in self._told.items()]
+    def leave(self, kind: str, name: str, why: str) -> None:
+        self.left[kind, why].append(name)
+
+    def notes(self, with_left: bool = True) -> list[str]:
+        left = self.left.items() if with_left else ()
+        return [f"took the {kind} {', '.join(names)}" for kind, names in self.taken.items()] + [
+            f"left out the {kind} {', '.join(names)}, {why}" for (kind, why), names in left
+        ]
 
 
 def find_parts(
@@ -57,19 +67,18 @@ def find_parts(
             if kind == "subagents" and "description" not in fields:
                 continue  # no host would load it
             if any(key in fields for key in _POWERS):
-                parts.tell(f"left out the {kind}", name, ", which bring hooks, servers or permissions")
+                parts.leave(kind, name, "which bring hooks, servers or permissions")
             elif not offered and not skills:
-                parts.tell(f"left out the {kind}", name, ", whose plugins have no skill to carry them")
+                parts.leave(kind, name, "whose plugins have no skill to carry them")
             elif not carriers:
-                parts.tell(f"left out the {kind}", name, ", which belong to no installed skill")
+                parts.leave(kind, name, "which belong to no installed skill")
             elif place in places and not holders:
-                parts.tell(f"left out the {kind}", origin, ", whose names other plugins have")
+                parts.leave(kind, origin, "whose names other plugins have")
             else:
                 places.add(place)
                 parts.carried[carriers[0]][origin] = place
-                parts.tell(f"took the {kind}", name, "")
         for service, path in plugin_services(plugins.manifests[root], root, contents.has):
-            parts.tell(f"left out the {service} in", path, ", which are never turned on")
+            parts.leave(f"{service} in", path, "which are never turned on")
     return parts
 
 

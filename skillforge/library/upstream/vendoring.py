@@ -393,7 +393,6 @@ class _Import:
         linker = Linker(contents, discovery, names, is_published=bool(commit))
         renames = {original.name: name for name, original in old.items() if original.name not in ("", name)}
         forms: dict[str, Folder | None] = {}
-        has_new_parts = False
         for name, skill in self.skills.items():
             notes: list[str] = []
             if name in self.fresh or (commit and commit == (skill.commit or self.before.commit)):
@@ -405,11 +404,10 @@ class _Import:
             if folder != present.folder or present.stale_form or name in self.folders:
                 forms[name] = folder if self.skills[name].linked else None
                 self.report.notes += [f"{name}: {note}" for note in notes]
-                has_new_parts |= any(is_part(path) and path not in before[name] for path in folder)
+                parts.take(before[name], folder)
                 if not self.is_whole and name in self.fresh:
                     self.skills[name] = replace(self.skills[name], updated=float(self.transaction.clock()))
-        if tells_all or has_new_parts:
-            self.report.notes += [note for note in parts.notes() if note not in self.report.notes]
+        self.report.notes += [note for note in parts.notes(tells_all) if note not in self.report.notes]
         return forms
 
     @property

@@ -104,6 +104,9 @@ def test_parts_that_go_with_their_skill_are_named_at_that_moment(forge, books):
         assert "the subagents auditor and the commands send" in said and "still named in tax" in said
         assert f"skillforge {undo} invoice" in said
         forge(undo, "invoice")
+    books.commit({"commands/bill.md": "Bill them.\n"})
+    said = forge("update").words
+    assert said.endswith("note: took the commands bill") and said.count("note:") == 1
     assert "carries" not in forge("pin", "invoice").words + forge("disable", "books").words
 
 

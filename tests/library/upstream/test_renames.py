@@ -59,3 +59,14 @@ def test_the_report_leads_with_a_summary_and_names_a_link_that_a_rename_broke(st
     assert link == "  dead link: review/SKILL.md links to ../notes/, and notes is now minutes"
     assert len(rest) == 5
     assert "minutes (was notes)" in rest[3]
+
+
+def test_a_logo_that_every_skill_has_makes_no_rename(forge, upstream):
+    logo = "<svg>" + " ".join(f"M{n} L{n + 1}" for n in range(500)) + "</svg>"
+    upstream.commit({"skills/notes/logo.svg": logo})
+    forge("add", upstream)
+    forge.teach("notes", RULE)
+    upstream.commit(
+        {"skills/notes": None, "skills/vat/SKILL.md": skill_text("vat", VAT), "skills/vat/logo.svg": logo}
+    )
+    assert results(forge("update", "--json")) == {"notes": "kept", "vat": "added"}
