@@ -1,8 +1,9 @@
 """Install real repositories, and follow each of their skills' references from the host's folder.
 
 `python benchmarks/references.py REPOSITORY...` takes local git repositories. It prints each reference that
-resolves upstream and not once installed, and each warning, for labelling. It shares no code with the
-installer: any word with `../` or the plugin's variable counts, and so does any Markdown link.
+resolves upstream and not once installed, and each warning that `add` would print, for labelling. It finds
+references apart from the installer: any word with `../` or the plugin's variable counts,
+and so does any Markdown link.
 """
 
 import os
@@ -17,6 +18,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from skillforge import Library
+from skillforge.library.upstream.cautions import routine_powers
 
 WORD = re.compile(r"(?:\$\{?CLAUDE_PLUGIN_ROOT\}?\"?)?[\w.@+%/-]+")
 ROOT = re.compile(r"\$\{?CLAUDE_PLUGIN_ROOT\}?\"?/")
@@ -86,8 +88,9 @@ def measure(repository: str, counts: Counter[str]) -> None:
             for dead in follow(top, top / about["path"], home / ".claude/skills" / name, counts):
                 print(f"  dead: {dead}")
         for outcome in report.agents[0].skills:
-            counts["warnings"] += len(outcome.warnings)
-            for warning in outcome.warnings:
+            notes = routine_powers(outcome.warnings)
+            for warning in (one for one in outcome.warnings if one not in notes):
+                counts["warnings"] += 1
                 print(f"  warning: {outcome.name} {warning}")
 
 

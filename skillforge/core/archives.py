@@ -1,5 +1,6 @@
 """Unpack a zip or tar archive that someone else made, or refuse it."""
 
+import gzip
 import io
 import lzma
 import os
@@ -17,7 +18,15 @@ from typing import IO, NamedTuple
 from skillforge.core import limits
 from skillforge.core.errors import UnusableFolderError
 
-_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError)
+_DAMAGED = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    ValueError,
+)
 _LINK_BYTES = 4096
 
 
@@ -146,3 +155,4 @@ def _tar_members(path: Path, opened: ExitStack) -> Iterator[_Member]:
             link = os.path.join("../" * os.path.normpath(info.name).count("/"), info.linkname)
         opener = partial(archive.extractfile, info) if info.isfile() else None
         yield _Member(info.name, info.size, info.mode, opener, link)
+    archive.fileobj.read(limits.MEGABYTE)  # the compression's checksum lies past the padding

@@ -302,3 +302,8 @@ def test_namesakes_in_two_plugins_are_two_skills(forge, tmp_path):
         "setup": texts["chat"],
         "mail-setup": texts["mail"],
     }
+
+
+def test_a_tar_archive_with_a_wrong_checksum_is_refused(forge, tmp_path):
+    write_files(tmp_path, {"tax.tgz": tarred({"tax/SKILL.md": skill_text("tax")})[:-8] + bytes(8)})
+    assert "damaged" in forge.refuses("add", "tax.tgz")
