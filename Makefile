@@ -12,7 +12,7 @@ PACKAGE_opencode-1 := opencode-ai@1.19.5 @vscode/ripgrep@1.18.0
 PACKAGE_pi := @earendil-works/pi-coding-agent@1.11.0
 PACKAGE_skills := skills@1.7.4
 
-.PHONY: demo test test-sequences test-crashes test-browser test-clients lint bench
+.PHONY: demo test test-sequences test-crashes test-browser test-clients test-install lint bench
 
 demo: .venv/installed
 	$(BIN)/skillforge demo
@@ -33,6 +33,16 @@ test-crashes: .venv/installed-dev
 test-browser: .venv/installed-dev
 	$(BIN)/pip install -q playwright
 	$(BIN)/pytest -q tests/browser
+
+# The README's five commands, with the program installed from a wheel and then from the last commit's git URL.
+test-install: .venv/installed-dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m build -q --wheel --outdir "$$scratch"; \
+	for source in "$$scratch"/*.whl "git+file://$(CURDIR)"; do \
+		$(PYTHON) -m venv --clear "$$scratch/venv"; \
+		"$$scratch/venv/bin/pip" install -q "$$source" pytest hypothesis; \
+		"$$scratch/venv/bin/pytest" -q tests/docs/test_five_commands.py; \
+	done
 
 # Needs Node 22.20 or later, for the tool that it is measured beside.
 bench: .venv/installed .clients/skills/installed
