@@ -32,7 +32,8 @@ def _run(arguments: list[str]) -> None:
         sys.dont_write_bytecode = False
         from skillforge.hook.events import respond
 
-        os.write(1, respond(host, os.path.abspath(home), payload))
+        if answer := respond(host, os.path.abspath(home), payload):  # at the end, the host may have gone
+            os.write(1, answer)
         if unknown := [word for word in arguments[1:] if word not in ("--home", options.get("--home"))]:
             raise ValueError(f"unknown argument {unknown[0]}")
     except BaseException as error:
