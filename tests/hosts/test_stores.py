@@ -125,6 +125,15 @@ def test_openclaws_database_is_read_for_every_agent_and_a_migrated_log_counts_on
     assert "1 bad line" in result.err
 
 
+def test_a_guest_in_an_openclaw_chat_is_not_the_user(stocked):
+    stocked("connect", "openclaw", "--past")
+    entries = list(pi(TWO))
+    owner, guest = (one["message"] for one in entries if one.get("message", {}).get("role") == "user")
+    owner["__openclaw"], guest["__openclaw"] = {"senderIsOwner": True}, {"senderIsOwner": False}
+    write_lines(Path.home() / ".openclaw/agents/main/sessions/s1.jsonl", entries)
+    assert observed(stocked) == ["Build it"]
+
+
 def test_openclaws_endless_session_is_read_from_the_connection_on(stocked):
     stocked("connect", "openclaw")
     openclaw(Path.home() / ".openclaw/agents/main/agent/openclaw-agent.sqlite", TWO, start=time.time() - 30)

@@ -59,9 +59,10 @@ class PiReader(Reader):
         if skill := _SKILL.match(text):
             text = f"/skill:{skill[1]} {text[skill.end() :]}"
         sender = (message.get("provenance") or {}).get("kind", "external_user")
+        is_guest = (message.get("__openclaw") or {}).get("senderIsOwner") is False
         # Entries get new ids when pi migrates a file, but keep their times.
         key = time or (self.context["conversation"], self.offset)
-        self.begin(key, text, time, sender == "external_user" and not _SCHEDULED.match(text))
+        self.begin(key, text, time, sender == "external_user" and not (is_guest or _SCHEDULED.match(text)))
         if skill:
             self.use(skill[1])
 
