@@ -6,7 +6,7 @@ A passage is compared in units: lines, sentences or cells. A unit that both side
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise, product
 
 from skillforge.merge.lines import DISTINCTIVE
 from skillforge.merge.prose import LONGEST, choose_words, moves_words, repeats
@@ -25,6 +25,7 @@ from skillforge.text.markdown import LIST_MARKER
 from skillforge.text.words import ends_sentence, split_as_written
 
 ALIKE = 50  # percent of their characters that two units share when one is an edit of the other
+MOVED = 85  # and when it stands elsewhere
 MOST_COMPARISONS = 10_000  # past this, an edit is not taken apart and moves are not looked for
 CONTINUED = re.compile(r"[,\\:({\[|&]\s*$")
 
@@ -144,9 +145,10 @@ class _Passage:
             return set()
         withdrawn = {one for one in self.losing for other in self.winning if self._are_rivals(one, other)}
         disputed = [one for one in self.losing if any(self._meet(one, other) for other in self.winning)]
+        moves = moves_words if self.prose else _moves_lines
         for one in disputed + self.agreed:
             for other in self.losing:
-                if one is not other and moves_words(self._texts(one), self._texts(other)):
+                if one is not other and moves(self._texts(one), self._texts(other)):
                     withdrawn |= {one, other}
         return withdrawn
 
@@ -196,6 +198,18 @@ class _Passage:
             units += [*self.base[start : change.start], *change.new]
             start = change.end
         return units + self.base[start:end]
+
+
+def _moves_lines(*changes: tuple[str, str]) -> bool:
+    """Whether one change adds much the same line as the other removes. Code repeats its words by nature."""
+    from rapidfuzz.fuzz import ratio  # slow to import
+
+    (old, new), (other_old, other_new) = (
+        [{line for line in map(str.strip, text.split("\n")) if " " in line} for text in change]
+        for change in changes
+    )
+    pairs = chain(product(old - new, other_new - other_old), product(other_old - other_new, new - old))
+    return any(ratio(gone, come) >= MOVED for gone, come in islice(pairs, MOST_COMPARISONS))
 
 
 def _is_flat(lines: list[str]) -> bool:

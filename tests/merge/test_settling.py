@@ -124,6 +124,16 @@ CASES = {
     "nested code apart from the disputed line": number_and(
         "``` / sleep 30 / ```", "``` / if ok; then /   sign / fi /  / sleep 35 / ```"
     ),
+    "a new line of code that repeats the disputed one's words": (
+        "``` / wait 30 for the blue form to come / b / c / ```",
+        "``` / wait 60 for the blue form to come / b / c / ```",
+        "``` / b / c / log that we got the blue form to come / ```",
+        "``` / wait 60 for the blue form to come / b / c / log that we got the blue form to come / ```",
+        "``` / b / c / log that we got the blue form to come / ```",
+    ),
+    "a line of code that they moved and edited": replaced(
+        "``` / {} / ```", "sleep 30 / b / c", "sleep 60 / b / c", "b / c / sleep 35"
+    ),
     "a kept heading does not part a list": (
         "# T /  / ## Look 30 /  / Look for the blue form in the top drawer. /  / ## End /  / Stop.",
         "# T /  / ## Look 60 /  / Look for the blue form in the top drawer. /  / ## End /  / Stop.",
