@@ -9,6 +9,7 @@ from unicodedata import normalize
 import click
 
 from skillforge.cli.arguments import FREE_TEXT, optional_skill_argument, skill_argument, skill_names
+from skillforge.cli.brief import screen_rows
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.fates import print_fates
 from skillforge.cli.output import paragraph, print_json, say, table, working
@@ -26,13 +27,17 @@ if TYPE_CHECKING:
 @click.option("--unkept", is_flag=True, help="List what was heard and not kept, and why, in their place.")
 @json_option
 def log(name: str | None, limit: int | None, verbose: bool, unkept: bool, as_json: bool) -> None:
-    """List the changes to the library, or to one skill."""
+    """List the changes to the library, or to one skill.
+
+    A terminal gets one screen of them, and a pipe gets them all.
+    """
     if unkept:
         return _log_unkept(name, limit, as_json)
     opened = library()
-    changes = opened.log(name, limit)
     if as_json:
-        return print_json(changes)
+        return print_json(opened.log(name, limit))
+    room = None if limit or verbose else screen_rows()
+    changes = opened.log(name, room + 1 if room else limit)
     if not changes:
         say("Nothing has been committed yet.")
     elif verbose:
@@ -40,7 +45,10 @@ def log(name: str | None, limit: int | None, verbose: bool, unkept: bool, as_jso
             _print_change(change)
             say()
     else:
-        table((), map(_row, changes), wrap=True)
+        has_more = bool(room and len(changes) > room)
+        table((), map(_row, changes[:room]), wrap=not has_more)
+        if has_more:
+            paragraph("There are older changes: -n N shows more, and a pipe gets them all.", dim=True)
     with suppress(SkillforgeError):  # history needs neither state.db nor the settings
         if number := len(opened.unkept(name)):
             command = addressed(f"skillforge log {name or ''}".rstrip())

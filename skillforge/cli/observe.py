@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import optional_skill_argument, paths_argument
-from skillforge.cli.output import paragraph, print_json, say, table, warn, working
+from skillforge.cli.brief import Brief, verbose_option
+from skillforge.cli.output import paragraph, print_json, say, table, working
 from skillforge.cli.session import addressed, json_option, library
 from skillforge.core.text import count, one_line, printable
 
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from skillforge.observe.metrics import Rates, SkillStats
     from skillforge.observe.observer import Observation, ObservedTurn
 
-_SHOWN = 15
-_REPEATS_SHOWN = 5
+_SHOWN = 12
+_REPEATS_SHOWN = 2
+_MOST_ROWS = 8
+_MOST_REGRESSIONS = 3
 _INDENT = " " * 12
 _RATES = ("USES", "INVOKED", "EDITED", "INEFFECTIVE")
 
@@ -26,8 +29,9 @@ _RATES = ("USES", "INVOKED", "EDITED", "INEFFECTIVE")
 @click.command()
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Score every turn, read before or not, and keep nothing.")
+@verbose_option
 @json_option
-def observe(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+def observe(paths: tuple[str, ...], dry_run: bool, verbose: bool, as_json: bool) -> None:
     """Read new turns from transcripts and score them, with no model.
 
     A PATH is a transcript or a folder of them. With none, the watched folders are read.
@@ -35,12 +39,13 @@ def observe(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     opened = library()
     with working("Reading"):
         report = opened.observe(*paths, dry_run=dry_run)
-    for warning in report.warnings:
-        warn(warning)
+    brief = Brief(verbose or as_json)
+    brief.warn(report.warnings)
     if as_json:
         _print_turns(report.turns)
     else:
-        _summarise(report, float(str(opened.config_get("signals.threshold"))))
+        _summarise(report, float(str(opened.config_get("signals.threshold"))), brief)
+        brief.finish()
 
 
 def _print_turns(turns: list[ObservedTurn]) -> None:
@@ -57,8 +62,9 @@ def _print_turns(turns: list[ObservedTurn]) -> None:
     click.echo("]")
 
 
-def _summarise(report: Observation, threshold: float) -> None:
-    worthy = [turn for turn in report.turns if turn.score >= threshold]
+def _summarise(report: Observation, threshold: float, brief: Brief) -> None:
+    worthy = [turn for turn in report.turns if turn.score >= threshold][::-1]
+    worthy.sort(key=lambda turn: -turn.score)
     if report.turns:
         read = f"Read {count(len(report.turns), 'new turn')} in {count(report.logs, 'transcript')}"
         say(f"{read}; {len(worthy):,} worth reflecting on.")
@@ -70,10 +76,11 @@ def _summarise(report: Observation, threshold: float) -> None:
         say(f"Left for the next read: {count(report.waiting, 'unfinished turn')}.")
     if worthy:
         say()
-        rows = [(f"{turn.score:.2f}", ", ".join(turn.signals[:2]), turn.prompt) for turn in worthy[-_SHOWN:]]
+        rows = [
+            (f"{turn.score:.2f}", ", ".join(turn.signals[:2]), turn.prompt)
+            for turn in brief.first(worthy, _SHOWN)
+        ]
         table(("SCORE", "WHY", "PROMPT"), rows)
-    if len(worthy) > _SHOWN:
-        say(f"and {len(worthy) - _SHOWN:,} more", dim=True)
 
 
 def _cells(rates: Rates) -> list[object]:
@@ -84,8 +91,9 @@ def _cells(rates: Rates) -> list[object]:
 @click.command()
 @optional_skill_argument
 @click.option("--repeats", is_flag=True, help="List every time that you repeated a lesson, and no rates.")
+@verbose_option
 @json_option
-def stats(name: str | None, repeats: bool, as_json: bool) -> None:
+def stats(name: str | None, repeats: bool, verbose: bool, as_json: bool) -> None:
     """Show which corrections came back, and how well skills work.
 
     It names any commit that made a skill worse. With a NAME, it shows each version of that skill too.
@@ -94,10 +102,12 @@ def stats(name: str | None, repeats: bool, as_json: bool) -> None:
     opened = library()
     if as_json:
         return print_json(opened.learning(name) if repeats else opened.stats(name))
-    _print_learning(opened.learning(name), repeats)
+    brief = Brief(verbose)
+    _print_learning(opened.learning(name), repeats or verbose)
     if not repeats:
         say()
-        _print_rates(opened.stats(name), name)
+        _print_rates(opened.stats(name), name, brief)
+    brief.finish()
 
 
 def _print_learning(learning: Learning, in_full: bool) -> None:
@@ -124,23 +134,26 @@ def _print_learning(learning: Learning, in_full: bool) -> None:
         paragraph(addressed("`skillforge stats --repeats` lists every repeat."), dim=True)
 
 
-def _print_rates(skills: list[SkillStats], name: str | None) -> None:
+def _print_rates(skills: list[SkillStats], name: str | None, brief: Brief) -> None:
     if not skills:
         return say("No skill has been added or used yet.")
+    for skill in brief.first([one for one in skills if one.regression], _MOST_REGRESSIONS):
+        assert skill.regression
+        paragraph(f"{skill.name} {skill.regression}.", fg="yellow")
+        say(addressed(f"  undo: skillforge revert {skill.regression.commit[:7]}\n"))
     seen = [one for one in skills if name or one.uses or one.invocation.of or one.lastUsedAt]
+    seen.sort(key=lambda one: (not one.regression, -one.uses))
     if seen:
-        rows = [(one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict) for one in seen]
+        rows = [
+            (one.name, *_cells(one), (one.lastUsedAt or "-")[:10], one.verdict)
+            for one in brief.first(seen, _MOST_ROWS)
+        ]
         table(("SKILL", *_RATES, "LAST USED", "VERDICT"), rows, stack=True)
     if unseen := sorted({one.name for one in skills} - {one.name for one in seen}):
         if seen:
             say()
-        paragraph(f"Too little data, with no use or offer seen: {', '.join(unseen)}.")
+        paragraph(f"Too little data, with no use or offer seen: {brief.names(unseen, 5)}.")
     if name and skills[0].versions:
         say()
         rows = [(one.commit[:7], *_cells(one), one.date[:10], one.subject) for one in skills[0].versions]
-        table(("VERSION", *_RATES, "SINCE", "CHANGE"), reversed(rows))
-    for skill in skills:
-        if skill.regression:
-            say()
-            paragraph(f"{skill.name} {skill.regression}.", fg="yellow")
-            say(addressed(f"  undo: skillforge revert {skill.regression.commit[:7]}"))
+        table(("VERSION", *_RATES, "SINCE", "CHANGE"), brief.first(rows[::-1], _MOST_ROWS))

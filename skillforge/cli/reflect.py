@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import paths_argument
-from skillforge.cli.output import paragraph, print_json, say, warn, working
+from skillforge.cli.brief import Brief, verbose_option
+from skillforge.cli.output import paragraph, print_json, say, working
 from skillforge.cli.session import addressed, dry_run_option, json_option, library
 
 if TYPE_CHECKING:
     from skillforge.learn.reflect.report import Reflection
+
+_MOST_DROPPED = 4
 
 
 @click.command()
@@ -20,9 +23,12 @@ if TYPE_CHECKING:
     "--plan", type=click.Path(), metavar="FILE", help="Take this plan in place of the model's answer."
 )
 @click.option("--force", is_flag=True, help="Ask the model even if no turn scored.")
+@verbose_option
 @dry_run_option
 @json_option
-def reflect(paths: tuple[str, ...], plan: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
+def reflect(
+    paths: tuple[str, ...], plan: str | None, force: bool, verbose: bool, dry_run: bool, as_json: bool
+) -> None:
     """Learn from conversations, as one commit for each lesson.
 
     A PATH is a transcript or a folder of them. With none, the watched folders are read.
@@ -30,34 +36,38 @@ def reflect(paths: tuple[str, ...], plan: str | None, force: bool, dry_run: bool
     """
     with working("Reflecting"):
         report = library().reflect(paths, plan, force, dry_run)
-    for warning in report.warnings:
-        warn(warning)
+    brief = Brief(verbose or as_json)
+    brief.warn(report.warnings)
     if not as_json:
-        _summarise(report, dry_run)
+        _summarise(report, dry_run, brief)
     elif dry_run:
         print_json(report.as_saved_plan())
     else:
         print_json(report)
 
 
-def _summarise(report: Reflection, dry_run: bool) -> None:
+def _summarise(report: Reflection, dry_run: bool, brief: Brief) -> None:
+    """What changed the library is never left out."""
+    paragraph(str(report), bold=True)
     for done in report.applied:
         label = f"learned   {done.commit[:7]}  " if done.commit else "would learn    "
         paragraph(f"{done.target}: {done.summary}", label, fg="green")
     for filed in report.proposed:
         label = f"proposed  {filed.proposal}  " if filed.proposal else "would propose  "
         paragraph(f"{filed.target}: {filed.summary}", label, fg="cyan")
-    for item in report.dropped:
+    for item in brief.first(report.dropped, _MOST_DROPPED):
         paragraph(f"{item.target}: {item.summary}".removesuffix(": "), "dropped   ", fg="yellow")
         paragraph(item.reason, " " * 10)
-    paragraph(str(report))
+    brief.finish(
+        addressed("--verbose shows the rest." if dry_run else "`skillforge log --unkept` has the rest.")
+    )
     if dry_run:
         say("This was a dry run: nothing changed.")
         return
     if report.applied:
         say(addressed(f"Undo it all with `skillforge revert --run {report.run}`."))
     if report.proposed:
-        say(addressed("`skillforge proposals list` shows what waits for you."))
+        say(addressed("`skillforge proposals` shows what waits for you."))
 
 
 @click.command()

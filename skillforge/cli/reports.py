@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from skillforge.cli.brief import Brief
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.output import NOTHING_CHANGED, paragraph, print_json, say
 from skillforge.cli.session import addressed, needs_person
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 NO_BUNDLES = "There are no bundles. Install one with `skillforge add SOURCE`."
 _MOST_WARNINGS = 5
 _MOST_SCRIPTS = 3
-_MOST_NAMES = 10
+_MOST_LACKING = 2
+_MOST_COLLISIONS = 2
 
 
 def print_report(report: UpdateReport, as_json: bool, dry_run: bool, verbose: bool = True) -> None:
@@ -32,18 +34,18 @@ def print_report(report: UpdateReport, as_json: bool, dry_run: bool, verbose: bo
         say(NO_BUNDLES)
     for vendored in report.bundles:
         _print_summary(vendored, report.agents[0].skills if report.agents else [], len(report.bundles) > 1)
-    is_cut = False
+    brief = Brief(verbose)
     for merged in report.agents:
         if len(report.agents) > 1 and (merged.skills or merged.error):
             say(f"agent {merged.agent}:", bold=True)
-        is_cut |= _print_merge(merged, dry_run, verbose)
+        _print_merge(merged, dry_run, brief)
     for vendored in report.bundles:
-        _print_notes(vendored, f" in {vendored.bundle}" * (len(report.bundles) > 1))
+        _print_notes(vendored, f" in {vendored.bundle}" * (len(report.bundles) > 1), brief)
     for merged in report.agents:
         print_diffs(merged.diff)
     if not report.agents and any(vendored.changed for vendored in report.bundles) and not dry_run:
         say("Not merged yet: run `skillforge update`, or `git merge vendor` in the worktree.")
-    if is_cut:
+    if brief.is_cut:
         has_no_commit = dry_run or not report.agents[0].agent
         say(
             "--verbose shows the rest."
@@ -55,11 +57,13 @@ def print_report(report: UpdateReport, as_json: bool, dry_run: bool, verbose: bo
         say(NOTHING_CHANGED)
 
 
-def _print_notes(vendored: Vendoring, where: str) -> None:
-    for collision in vendored.collisions:
+def _print_notes(vendored: Vendoring, where: str, brief: Brief) -> None:
+    for collision in (shown := brief.first(vendored.collisions, _MOST_COLLISIONS)):
         paragraph(collision, f"  name taken{where}: ", fg="yellow")
+    if more := len(vendored.collisions) - len(shown):
+        paragraph(f"{more:,} more, which --dry-run --verbose lists", f"  name taken{where}: ", fg="yellow")
     for note in vendored.notes:
-        paragraph(note, f"  note{where}: ")
+        paragraph(brief.text(note), f"  note{where}: ")
 
 
 def _print_summary(vendored: Vendoring, outcomes: list[Outcome], is_one_of_several: bool) -> None:
@@ -81,54 +85,75 @@ def _by_result(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
     return {str(result): skills for result, skills in results.items()}
 
 
-def _print_merge(merged: Merged, dry_run: bool, verbose: bool) -> bool:
-    """Returns whether anything was left out."""
+def _print_merge(merged: Merged, dry_run: bool, brief: Brief) -> None:
+    verbose = brief.verbose
     if merged.error:
         paragraph(f"{merged.error} It catches up at the next update.", "  not merged: ", fg="yellow")
     width = max((len(skill.result) for skill in merged.skills), default=0)
     rest: dict[str, list[Outcome]] = defaultdict(list)
+    lacking = _only_lacking(merged.skills)
+    lacking = lacking if len(lacking) > _MOST_LACKING and not verbose else []
     for result, skills in _by_result(merged.skills).items():
         for skill in skills:
-            if verbose or _warnings(skill) or result in ("held", "kept"):
-                _print_skill(skill, width, verbose, "" if dry_run else _next_step(skill, merged.agent))
+            if (
+                verbose
+                or result in ("held", "kept")
+                or (skill.name not in lacking and _warnings(skill, brief))
+            ):
+                _print_skill(skill, width, brief, "" if dry_run else _next_step(skill, merged.agent))
             else:
                 rest[result].append(skill)
+    if lacking:
+        advice = (
+            addressed("`skillforge doctor -v` names them", merged.agent)
+            if merged.agent
+            else "--verbose names them"
+        )
+        paragraph(f"{brief.names(lacking, 5)} refer to files that they lack; {advice}", "  warning: ")
     for link in merged.dead_links:
         paragraph(link, "  dead link: ", fg="yellow")
     if waiting := [skill.name for skill in merged.skills if skill.disabled]:
         advice = addressed("`skillforge enable NAME` accepts one", merged.agent)
-        paragraph(f"{', '.join(waiting)}; {advice}", "  new, and disabled: ")
+        paragraph(f"{brief.names(waiting)}; {advice}", "  new, and disabled: ")
     if reviewed := [skill.name for skill in merged.skills if skill.review and not verbose]:
         command = "skillforge diff NAME" if merged.agent else "git diff"
-        paragraph(f"{', '.join(reviewed)} took more than a line merge: `{command}`", "  review: ")
+        brief.is_cut = True
+        paragraph(f"{brief.names(reviewed)} took more than a line merge: `{command}`", "  review: ")
     for result, skills in rest.items():
-        names = [_short(skill) for skill in skills]
-        more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-        paragraph(", ".join(names[:_MOST_NAMES]) + more, f"  {result:{width}}  ")
-    is_cut = _print_routine(merged.skills, verbose)
-    return bool(reviewed) or is_cut or any(len(skills) > _MOST_NAMES for skills in rest.values())
+        paragraph(brief.names([*map(_short, skills)]), f"  {result:{width}}  ")
+    _print_routine(merged.skills, brief)
 
 
-def _print_routine(skills: list[Outcome], verbose: bool) -> bool:
-    """Scripts and allowed tools are notes, and many share a line. Returns whether anything was left out."""
+def _only_lacking(skills: list[Outcome]) -> list[str]:
+    """Name the skills whose only fault is to refer to files that they lack."""
+    from skillforge.library.upstream.cautions import Lack, routine_powers
+
+    faults = {
+        one.name: [*filter(lambda text: text not in routine_powers([text]), one.warnings)] for one in skills
+    }
+    return [name for name, found in faults.items() if found and all(isinstance(one, Lack) for one in found)]
+
+
+def _print_routine(skills: list[Outcome], brief: Brief) -> None:
+    """Scripts and allowed tools are notes, and many share a line."""
     from skillforge.library.upstream.cautions import routine_powers
 
     found = {one.name: usual for one in skills if (usual := routine_powers(one.warnings))}
     if len(found) <= _MOST_SCRIPTS:
         for name, powers in found.items():
             paragraph(f"{name} {'; '.join(_condensed(powers))}", "  note: ")
-        return False
-    names = [f"{name} ({_paths(powers)})" if verbose else name for name, powers in found.items()]
-    paragraph(f"scripts or allowed tools are new or changed in {', '.join(names)}", "  note: ")
-    return not verbose
+        return
+    names = [f"{name} ({_paths(powers)})" if brief.verbose else name for name, powers in found.items()]
+    paragraph(f"scripts or allowed tools are new or changed in {brief.names(names, 5)}", "  note: ")
+    brief.is_cut |= not brief.verbose
 
 
-def _print_skill(skill: Outcome, width: int, verbose: bool, step: str) -> None:
+def _print_skill(skill: Outcome, width: int, brief: Brief, step: str) -> None:
     text, indent = f"{skill.name}: {skill.detail}" if skill.detail else skill.name, " " * (width + 6)
     paragraph(text, f"  {skill.result:{width}}  ", fg="yellow" if skill.result == "held" else None)
-    for line in skill.review if verbose else ():
+    for line in skill.review if brief.verbose else ():
         paragraph(line, f"{indent}review: ", dim=True)
-    for line in _warnings(skill):
+    for line in _warnings(skill, brief):
         paragraph(line, f"{indent}warning: ")
     if skill.successors:
         paragraph(f"it may live on in {' or '.join(skill.successors)}", indent)
@@ -164,12 +189,12 @@ def _paths(powers: list[Power]) -> str:
     return ", ".join(paths[:_MOST_SCRIPTS]) + ", …" * (len(paths) > _MOST_SCRIPTS)
 
 
-def _warnings(skill: Outcome) -> list[str]:
+def _warnings(skill: Outcome, brief: Brief) -> list[str]:
     """Those that need a person. What a host runs unasked is never left out."""
     from skillforge.library.upstream.cautions import Power
 
     powers: list[str] = [one for one in skill.warnings if isinstance(one, Power) and not one.is_routine]
-    others = [one for one in skill.warnings if not isinstance(one, Power)]
+    others = [brief.text(one, 150) for one in skill.warnings if not isinstance(one, Power)]
     if len(others) > _MOST_WARNINGS:
         others[_MOST_WARNINGS:] = [
             f"{len(others) - _MOST_WARNINGS} more, listed by --json and the merge commit"

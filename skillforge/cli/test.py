@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from skillforge.cli.arguments import skill_names
+from skillforge.cli.brief import Brief, verbose_option
 from skillforge.cli.output import paragraph, print_json, progress, say, table
 from skillforge.cli.session import addressed, json_option, library, needs_person
 from skillforge.core.errors import SkillforgeError
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from skillforge.learn.prove.suite import SuiteReport
     from skillforge.learn.prove.trials import Result
 
+_MOST_ROWS = 10
+_MOST_FAILURES = 2  # explained in full
 _LOADS = {"passed": "yes", "failed": "no", "not run": "not run"}
 
 
@@ -39,6 +42,7 @@ _LOADS = {"passed": "yes", "failed": "no", "not run": "not run"}
     help="Also write the results as JUnit XML.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what it would spend, and stop.")
+@verbose_option
 @json_option
 def test(
     names: tuple[str, ...],
@@ -50,6 +54,7 @@ def test(
     fresh: bool,
     junit: Path | None,
     dry_run: bool,
+    verbose: bool,
     as_json: bool,
 ) -> None:
     """Run skills' tests, with and without their lessons.
@@ -86,7 +91,7 @@ def test(
 
     if isinstance(report, SuiteReport):
         if not as_json:
-            _print_results(report)
+            _print_results(report, Brief(verbose))
         if junit:
             junit.parent.mkdir(parents=True, exist_ok=True)
             junit.write_bytes(junit_xml(report))
@@ -149,35 +154,39 @@ def _print_estimate(estimate: Estimate, err: bool) -> None:
     click.echo(one_line(f"{count(estimate.tests, 'test')} on {estimate.runner}{cached}. {spending}"), err=err)
 
 
-def _print_results(report: SuiteReport) -> None:
+def _print_results(report: SuiteReport, brief: Brief) -> None:
     effects = [one.effect for one in report.tests]
     more = {"not run": report.not_run, "skipped": len(report.malformed)}
     totals = "".join(f", {number:,} {word}" for word, number in more.items() if number)
     changes = f" Better than the baseline on {effects.count('helps'):,}, worse on {effects.count('harms'):,}."
     is_compared = set(effects) != {"unknown"}
     say(f"\n{report.passed:,} passed, {report.failed:,} failed{totals}.{changes * is_compared}\n", bold=True)
+    worst_first = sorted(
+        report.tests,
+        key=lambda one: (
+            one.status != "failed",
+            one.status != "not run",
+            not one.loads or one.loads.status == "passed",
+        ),
+    )
+    shown = brief.first(worst_first, _MOST_ROWS)
     rows = [["TEST", "NOW", "BASELINE", "WHICH IS"]]
-    rows += [[one.name, _cell(one.now), _cell(one.baseline), one.against] for one in report.tests]
+    rows += [[one.name, _cell(one.now), _cell(one.baseline), one.against] for one in shown]
     if any(one.loads for one in report.tests):
-        loads = [_LOADS[one.loads.status] if one.loads else "-" for one in report.tests]
+        loads = [_LOADS[one.loads.status] if one.loads else "-" for one in shown]
         rows = [[name, cell, *rest] for (name, *rest), cell in zip(rows, ["LOADS", *loads], strict=True)]
     table(rows[0], rows[1:], wrap=True, stack=True)
-    for one in report.tests:
-        if one.status == "failed":
-            say(f"\n{one.name} failed ({one.path})", fg="red", bold=True)
-            facts = {
-                "lesson": one.lesson,
-                "prompt": one.prompt,
-                "answer": one.now.answer,
-                "why": one.now.reason,
-            }
-            for label, text in facts.items():
-                if text:
-                    paragraph(one_line(text, 400), f"  {label}:".ljust(10))
+    for one in brief.first([one for one in report.tests if one.status == "failed"], _MOST_FAILURES):
+        say(f"\n{one.name} failed ({one.path})", fg="red", bold=True)
+        facts = {"lesson": one.lesson, "prompt": one.prompt, "answer": one.now.answer, "why": one.now.reason}
+        for label, text in facts.items():
+            if text:
+                paragraph(brief.text(text, 180), f"  {label}:".ljust(10))
     results = (result for one in report.tests for result in (one.now, one.baseline, one.loads) if result)
     for reason in dict.fromkeys(f"{one.reason} {one.hint}" for one in results if one.status == "not run"):
         say()
         paragraph(reason, "Not run: ")
+    brief.finish()
     if failed := next((one for one in report.tests if one.status == "failed"), None):
         say(addressed(f"\nFind what broke it: skillforge test --bisect {shlex.quote(failed.name)}"))
 

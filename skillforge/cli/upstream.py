@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from skillforge.cli.arguments import ListingGroup, skill_argument
+from skillforge.cli.brief import verbose_option
 from skillforge.cli.output import paragraph, print_json, say, table, working
 from skillforge.cli.reports import NO_BUNDLES, print_report
 from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from skillforge.library.upstream.browsing import Offered
 
 _LARGE_BUNDLE = 20  # skills
+_MOST_LISTED = 10  # skills that `add` gives a line each
 _MOST_SUBJECTS = 3
 _MOST_MATCHES = 20
 
@@ -43,6 +45,7 @@ _MOST_MATCHES = 20
 @click.option(
     "--list", "only_list", is_flag=True, help="Only show its skills, with what each costs in context."
 )
+@verbose_option
 @dry_run_option
 @json_option
 def add(
@@ -52,6 +55,7 @@ def add(
     skills: tuple[str, ...],
     aliases: tuple[str, ...],
     only_list: bool,
+    verbose: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -68,7 +72,8 @@ def add(
         skills = ask_which(source, name, ref)
     with working("Adding"):
         report = library().add(source, name, ref, skills, renames, dry_run)
-    print_report(report, as_json, dry_run)
+    is_small = sum(len(one.changed) for one in report.bundles) <= _MOST_LISTED
+    print_report(report, as_json, dry_run, verbose or is_small)
 
 
 def list_offers(

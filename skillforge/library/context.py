@@ -216,7 +216,7 @@ class Context:
         for path in paths[:_MOST_FILES_NAMED]:
             self.remark(f"{path} stays uncommitted ({left_alone[path]}).")
         if len(paths) > _MOST_FILES_NAMED:
-            self.remark(f"So do {len(paths) - _MOST_FILES_NAMED:,} more, which `skillforge status` names.")
+            self.remark(f"So do {len(paths) - _MOST_FILES_NAMED:,} more, which `skillforge status -v` names.")
 
     @contextmanager
     def warning(self, outcome: str) -> Iterator[None]:

@@ -42,6 +42,11 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Flaw(Finding):
+    """A fault in how one skill is written. A large bundle brings many, so a report may leave some out."""
+
+
+@dataclass(frozen=True)
 class Repairable(Finding):
     """A finding that `doctor --fix` mends."""
 
@@ -182,7 +187,7 @@ def check_skills(checkup: Checkup) -> Iterator[Finding]:
         folder = worktree.path / layout.SKILLS / name
         fix = f"skillforge edit {name}" if revision.has(name) else f"Add one to {folder}, or delete that."
         for problem in problems(name, revision.main_only(name)):
-            yield Finding("skills", "problem", f"A host may not load {name}: {problem}.", fix)
+            yield Flaw("skills", "problem", f"A host may not load {name}: {problem}.", fix)
         for runs in run_by_hosts(revision.folder(name), folder):
             stop = f"A host may run that unasked. `skillforge disable {name}` stops it."
             yield Finding("skills", "advice", f"{name} has {runs}", stop)
@@ -193,7 +198,7 @@ def check_skills(checkup: Checkup) -> Iterator[Finding]:
 def _stale_paths(name: str, folder: Path, files: Folder, upstream_path: str) -> Iterator[Finding]:
     text = main_text(files)
     if relocate_text(text, upstream_path) != text:
-        yield Finding(
+        yield Flaw(
             "skills",
             "advice",
             f"{name} refers to its files by their place upstream ({upstream_path}/).",
@@ -203,6 +208,6 @@ def _stale_paths(name: str, folder: Path, files: Folder, upstream_path: str) -> 
     in_home = dict.fromkeys(_HOST_FILE.findall(text))
     gone += [(MAIN, f"~/{path}") for path in in_home if not (Path.home() / path).exists()]
     if gone:
-        yield Finding(
+        yield Flaw(
             "skills", "advice", f"{name} {describe_dead(gone)}.", f"skillforge edit {shlex.quote(name)}"
         )

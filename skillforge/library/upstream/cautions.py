@@ -34,6 +34,10 @@ class Power(str):
         return power
 
 
+class Lack(str):
+    """A warning that a skill refers to files which it does not have."""
+
+
 def cautions(old: Folder, new: Folder) -> list[str]:
     found = new_powers(old, new)
     # Authors shorten skills and move text between files all the time, so only a shell counts.
@@ -56,7 +60,7 @@ def upstream_cautions(old: Original, new: Original) -> list[str]:
     before, after = old.folder, new.folder
     dead = _dead(new, after)
     dead = [one for one in dead if one not in _dead(old, before)] if dead and old else dead
-    return cautions(before, after) + ([describe_dead(dead)] if dead else [])
+    return cautions(before, after) + ([Lack(describe_dead(dead))] if dead else [])
 
 
 def describe_dead(dead: list[tuple[str, str]]) -> str:
