@@ -118,10 +118,9 @@ def init(
         )
     if past and dry_run and chosen:
         paragraph(f"Would send parts of the past two weeks' conversations to {chosen.provider}.")
-    if learned:
-        _show_lessons(opened, learned)
+    best = _show_lessons(opened, learned) if learned else None
     if path:
-        _suggest(learned, is_connected=bool(wirings or sent[opened.agent]))
+        _suggest(learned, best, is_connected=bool(wirings or sent[opened.agent]))
 
 
 def _named(offers: list[ModelOffer], wanted: str) -> ModelOffer:
@@ -255,11 +254,13 @@ def _learn(opened: Library) -> Reflection | None:
     return report
 
 
-def _show_lessons(opened: Library, report: Reflection) -> None:
+def _show_lessons(opened: Library, report: Reflection) -> str | None:
+    """Show the proposals, the best attested first, and return that one's id."""
     say()
     paragraph(str(report), bold=True)
-    for one in report.proposed[:_MOST_LESSONS_SHOWN]:
-        proposal = opened.proposal(str(one.proposal))
+    found = [(one, opened.proposal(str(one.proposal))) for one in report.proposed]
+    found.sort(key=lambda pair: (pair[1].verified != "follows", pair[1].trial != "helps"))
+    for one, proposal in found[:_MOST_LESSONS_SHOWN]:
         paragraph(f"{one.target}: {one.summary}", f"  {proposal.id}  ", fg="cyan")
         verdicts = {"verified": proposal.verified, "trial": proposal.trial}
         facts = [f'from "{one_line(proposal.quote, 100)}"'] * bool(proposal.quote)
@@ -267,16 +268,17 @@ def _show_lessons(opened: Library, report: Reflection) -> None:
         paragraph("; ".join(facts), " " * (len(proposal.id) + 4), dim=True)
     if (more := len(report.proposed) - _MOST_LESSONS_SHOWN) > 0:
         say(f"  and {more:,} more")
+    return found[0][1].id if found else None
 
 
-def _suggest(learned: Reflection | None, is_connected: bool) -> None:
+def _suggest(learned: Reflection | None, best: str | None, is_connected: bool) -> None:
     steps = [("add SOURCE", "install a bundle of skills")]
     if not is_connected:
         steps += [("connect", "give your hosts the skills, and learn from your work")]
     steps += [("schedule install", "learn every few hours, even with no host running")]
-    if learned and learned.proposed:
+    if best:
         steps = [
-            (f"proposals approve {learned.proposed[0].proposal}", "keep that lesson"),
+            (f"proposals approve {best}", "keep the first lesson"),
             ("proposals", "list all that wait"),
             ("web", "review them in a browser"),
         ]

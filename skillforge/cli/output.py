@@ -31,7 +31,7 @@ class _Progress:
     def __call__(self, text: str) -> None:
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             # The cursor returns to the start, so that git's prompt for a password covers the line and stays.
-            click.echo(f"{_cut(one_line(text), columns() - 2)}…\x1b[K\r", nl=False, err=True)
+            click.echo(f"{_cut(one_line(text), columns() - 2).rstrip('.…')}…\x1b[K\r", nl=False, err=True)
             self._is_shown = True
         elif time.monotonic() - self._written >= _LOG_SECONDS:
             click.echo(one_line(text), err=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.output import paragraph, print_json, say, table, warn
+from skillforge.cli.output import paragraph, print_json, say, table, warn, working
 from skillforge.cli.session import json_option, library
 from skillforge.core.text import count
 
@@ -32,7 +32,8 @@ def stalls(paths: tuple[str, ...], recorded: bool, as_json: bool) -> None:
     if recorded:
         noticed = library().recorded_stalls()
         return print_json(noticed) if as_json else _list(noticed)
-    found = library().stalls(*paths, on_warning=warn)
+    with working("Reading"):
+        found = library().stalls(*paths, on_warning=warn)
     if as_json:
         return print_json(found)
     stalled = [diagnosis for diagnosis in found if diagnosis.stalls]

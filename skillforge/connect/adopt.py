@@ -35,6 +35,7 @@ def import_installed(
     """Import the other skills in a host's folder. Return those imported, and a note on each of the rest."""
     imported, refusals = [], []
     for place in links.adoptable():
+        context.progress(f"Importing {place.name}")
         try:
             skill = _read_candidate(place, project, context.home)
             _check_would_be_linked(skill, links)

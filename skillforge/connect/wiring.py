@@ -81,7 +81,8 @@ def connect(
     missing = drifts[links.folder].missing if links.folder in drifts else []
     tip = context.write(lambda transaction: transaction.head, dry_run)
     adopted, refusals = import_installed(context, links, folder, dry_run) if adopt else ([], [])
-    result.changes.extend(f"import {one.place}, and move it to {context.home.backups}" for one in adopted)
+    if names := ", ".join(one.place.name for one in adopted):
+        result.changes.append(f"import {names} from {links.folder}, and move each to {context.home.backups}")
     result.notes.extend(refusals)
     # An adopted skill was there, and must stay.
     subset = subset and replace(subset, skills=sorted({*subset.skills, *(one.name for one in adopted)}))

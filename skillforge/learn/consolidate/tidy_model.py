@@ -29,6 +29,7 @@ class TidyModel:
         self.name = self._model.name if self._model else ""
         self.failure: SkillforgeError | None = None
         self.calls = 0
+        self._progress = context.progress
 
     def ask(self, question: Callable[[Model], T]) -> T | None:
         """Return the answer, or None if no model is set or it has failed."""
@@ -40,6 +41,7 @@ class TidyModel:
             self.failure = error
             return None
         self.calls += 1
+        self._progress(f"Asking {self.name}: question {self.calls:,}")
         return answer
 
     def verify(self, rewrites: Sequence[Rewrite]) -> dict[Rewrite, Verdict]:

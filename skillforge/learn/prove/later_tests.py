@@ -62,6 +62,7 @@ def teach_with_test(context: Context, name: str, asked: rules.Teaching) -> Done:
     name = name if checkout else before.existing(name)
     taught = draft.objects.commit(add_rule(draft, name))
     before, project = before.at(taught.parents[0]) if checkout else before, taught.trailers.get("Project", "")
+    context.progress("Drafting and running its test")
     if not (case := draft_test(model, before, name, without_marker(asked.rule.strip()), project)):
         raise SkillforgeError(f"{model.name} drafted no usable test.", "Try again, or leave out --test.")
     trial = try_lesson(
@@ -139,6 +140,7 @@ def _draft_each(
 ) -> Iterator[DraftedTest]:
     spent = ""
     for skill, text, project, commit in lessons:
+        context.progress(f"Drafting a test: {text}")
         result = partial(DraftedTest, skill or layout.MEMORY_TESTS, text)
         try:
             if spent or not (case := draft_test(model, revision, skill, text, project)):

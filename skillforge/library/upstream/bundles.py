@@ -141,6 +141,7 @@ def fetch_updates(
     for name, record in wanted.items():
         report = vendoring.Vendoring(name, record.source, record.commit, record.commit)
         try:
+            context.progress(f"Fetching {name}")
             if news := _fetch_if_changed(context, vendor, name, record.ref if ref is None else ref):
                 fetched[name] = vendoring.with_moves(context.home, news, vendor, record)
                 continue
