@@ -81,8 +81,8 @@ def connect(
     missing = drifts[links.folder].missing if links.folder in drifts else []
     tip = context.write(lambda transaction: transaction.head, dry_run)
     adopted, refusals = import_installed(context, links, folder, dry_run) if adopt else ([], [])
-    if names := ", ".join(one.place.name for one in adopted):
-        result.changes.append(f"import {names} from {links.folder}, and move each to {context.home.backups}")
+    moving = f"from {links.folder}, and move each to {context.home.backups}"
+    result.changes.extend([f"import {', '.join(one.place.name for one in adopted)} {moving}"] * bool(adopted))
     result.notes.extend(refusals)
     # An adopted skill was there, and must stay.
     subset = subset and replace(subset, skills=sorted({*subset.skills, *(one.name for one in adopted)}))

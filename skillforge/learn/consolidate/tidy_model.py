@@ -35,13 +35,13 @@ class TidyModel:
         """Return the answer, or None if no model is set or it has failed."""
         if self._model is None or self.failure:
             return None
+        self._progress(f"Asking {self.name}: question {self.calls + 1:,}")
         try:
             answer = question(self._model)
         except SkillforgeError as error:
             self.failure = error
             return None
         self.calls += 1
-        self._progress(f"Asking {self.name}: question {self.calls:,}")
         return answer
 
     def verify(self, rewrites: Sequence[Rewrite]) -> dict[Rewrite, Verdict]:
