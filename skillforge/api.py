@@ -243,11 +243,11 @@ class Library:
         return editing.set_flag(self._context, name, "disabled", on=True, bundles=bundles)
 
     def pin(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
-        """Put a skill beyond any machine's reach. Upstream's updates still arrive."""
+        """Keep a skill from being changed automatically. Upstream's updates still arrive."""
         return editing.set_flag(self._context, name, "pinned", on=True, bundles=bundles)
 
     def unpin(self, name: Names = (), bundles: Sequence[str] = ()) -> Done:
-        """Let machines improve a pinned skill again."""
+        """Let a pinned skill be improved automatically again."""
         return editing.set_flag(self._context, name, "pinned", on=False, bundles=bundles)
 
     # Upstream and sharing
@@ -547,7 +547,7 @@ class Library:
 
         Each is also run without its lesson, or `against` a commit or "upstream". `fresh` ignores the cache.
         `on_estimate` is told what it will spend before any call, and a dry run stops there.
-        With `host`, that real client answers in place of the model.
+        With `host`, that real host answers in place of the model.
         `loading` also checks that each prompt makes the model pick its skill.
         """
         options = suite.Options(against, fresh, dry_run, on_estimate, on_progress, host, loading)

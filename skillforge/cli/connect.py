@@ -65,10 +65,10 @@ def connect(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Give an agent these skills, and learn from its conversations.
+    """Give a host these skills, and learn from its conversations.
 
-    With no HOST, it connects each one that is installed. Your other settings stay as they are, and
-    `disconnect` undoes it.
+    A host is the program in which you work with an agent. With no HOST, it connects each one that is
+    installed. Your other settings stay as they are, and `disconnect` undoes it.
     """
     opened, named = library(), _named(host, folder)
     if not (hosts := [named] if named else [*opened.installed_hosts()]):

@@ -199,5 +199,5 @@ def _flag_command(verb: str, summary: str) -> click.Command:
 
 enable = _flag_command("enable", "Show disabled skills to hosts again.")
 disable = _flag_command("disable", "Hide skills from hosts.")
-pin = _flag_command("pin", "Put skills beyond any machine's reach.")
-unpin = _flag_command("unpin", "Let machines improve pinned skills again.")
+pin = _flag_command("pin", "Keep skills from being changed automatically.")
+unpin = _flag_command("unpin", "Let pinned skills be improved automatically again.")

@@ -38,9 +38,9 @@ def remember(
 ) -> None:
     """Keep what the user just told the agent, at once.
 
-    An agent runs this, as the skill that `connect` installs tells it to. The lesson passes a machine's
-    checks, against the conversation's transcript. A TEXT of - is read from standard input. Without --agent,
-    it acts for the agent that is connected to the conversation or the folder.
+    An agent runs this, as the skill that `connect` installs tells it to. The lesson is checked like any
+    automatic change, and against the conversation's transcript. A TEXT of - is read from standard input.
+    Without --agent, it acts for the agent that is connected to the conversation or the folder.
     """
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")

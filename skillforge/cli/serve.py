@@ -26,7 +26,7 @@ def mcp(project: Path, host: str | None) -> None:
     """Serve the skills to an MCP client, over stdio.
 
     It can list, search and read skills, remember or forget a lesson, and propose an instruction. Its writes
-    pass the same checks as any machine's.
+    pass the same checks as any automatic change.
     """
     if not find_spec("mcp"):
         raise SkillforgeError(

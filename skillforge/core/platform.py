@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import IO, Any
 
 UNSUPPORTED = "skillforge does not run on native Windows."
-USE_WSL = "Use WSL: run `wsl --install`, then install skillforge and your agent inside it."
+USE_WSL = "Use WSL: run `wsl --install`, then install skillforge and your host inside it."
 
 # What `link` fails with on FAT, exFAT, and some network and shared folders.
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EACCES)

@@ -114,7 +114,7 @@ class Instructions(Table):
 
 class Learn(Table):
     max_skills = Setting(200, "How many learned skills stay before the least recently used goes.", minimum=1)
-    enabled = Setting(True, "The master switch. Off, no machine learns or tidies anything.")
+    enabled = Setting(True, "The master switch. Off, nothing is learned or tidied automatically.")
     facts = Setting(True, "Distil facts, competence and strategies into memory.")
     skills = Setting(True, "Improve skills and write new ones.")
     curate = Setting(True, "Merge and retire learned skills.")
@@ -255,7 +255,7 @@ class Sync(Table):
 
 class Test(Table):
     gate = Setting(
-        True, "Run a lesson's test, and its skill's earlier ones, before a machine's change goes live."
+        True, "Run a lesson's test, and its skill's earlier ones, before an automatic change goes live."
     )
     earlier = Setting(8, "The most earlier tests that the gate runs for one change.")
     repeats = Setting(3, "The most trials whose majority settles a failure or a difference.", minimum=1)
@@ -290,7 +290,7 @@ class Settings(Table):
     """The defaults, with any values `given` by key in their place. `Config` reads the values from a file."""
 
     autonomy = Setting(
-        "auto", "With `review`, every change by a machine waits as a proposal.", ("auto", "review")
+        "auto", "With `review`, every automatic change waits as a proposal.", ("auto", "review")
     )
 
     def __init__(self, given: Mapping[str, Value] = {}) -> None:

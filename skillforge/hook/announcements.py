@@ -1,4 +1,4 @@
-"""What the person has not been told yet: machines' changes, and whatever waits for a decision."""
+"""What the person has not been told yet: automatic changes, and whatever waits for a decision."""
 
 import tomllib
 from collections.abc import Iterator
@@ -89,4 +89,4 @@ class Announcements:
 def _is_announced(commit: Commit) -> bool:
     is_approved = "Proposal" in commit.trailers
     is_mirror = commit.op == "snapshot" and commit.actor != "agent"
-    return commit.by_machine and not (is_approved or is_mirror or commit.op in ("fork", "merge", "reject"))
+    return commit.is_automatic and not (is_approved or is_mirror or commit.op in ("fork", "merge", "reject"))

@@ -1,4 +1,4 @@
-"""The agents that load the library. Each has a module here, whose `HOST` says all that is particular to it.
+"""The programs that load the library. Each has a module here, whose `HOST` says all that is particular to it.
 
 The hook loads its host's module around every tool call, so this module and those import next to nothing.
 A host with a transcript reader or a headless command is a package, and loads them only when asked.
@@ -129,7 +129,7 @@ class Host:
         return None
 
     def trial_client(self) -> "TrialClient | None":
-        """Return how to run it as the agent in a test."""
+        """Return how to run it in a test."""
         return None
 
 

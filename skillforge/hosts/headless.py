@@ -1,6 +1,6 @@
-"""Use a coding agent's login as a plain model, which is sent our prompt and nothing else.
+"""Use a host's login as a plain model, which is sent our prompt and nothing else.
 
-Prompts quote untrusted text, and a client acts on what it reads: it attaches the file after an `@` and the
+Prompts quote untrusted text, and a host acts on what it reads: it attaches the file after an `@` and the
 skill after a `$`. So its tools are off, and it is kept from the user's files, skills and instructions.
 """
 
@@ -27,5 +27,5 @@ class Preset(NamedTuple):
     provider: str
     arguments: Callable[[Run, Path], list[str]]  # used unless the user gave arguments
     variables: Callable[[Path], AbstractContextManager[dict[str, str]]]  # always used
-    added_tokens: int  # the client's own prompt, rounded up
+    added_tokens: int  # the host's own prompt, rounded up
     precautions: Mapping[str, str] = {}  # variables to set even when it runs inside another command

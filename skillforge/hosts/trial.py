@@ -1,4 +1,4 @@
-"""Run a host as the agent in a test: read-only, in a scratch folder, with the user's login.
+"""Run a host in a test: read-only, in a scratch folder, with the user's login.
 
 Unlike a plain model (`headless.py`), it keeps its own prompt, and finds and reads a skill as it always does.
 The user's skills, instructions, hooks and MCP servers stay out, so that only the skill under test counts.

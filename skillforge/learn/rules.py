@@ -103,7 +103,7 @@ def commit_rule(
         folder = skills.with_text(revision.folder(new.skill), text.replace(overruled, new.text))
         return skills.write(transaction, new.skill, folder, message, changes)
     if message.actor != HUMAN:
-        skills.check_machine_may_change(revision, new.skill)
+        skills.check_not_pinned(revision, new.skill)
     if secrets := new_secrets("", new.text):
         raise SkillforgeError(
             f"{RULES.path} would hold a secret ({secrets[0].kind}), and history keeps everything.",

@@ -1,4 +1,4 @@
-"""The preservation gate: a machine may not hollow out a skill, at once or by degrees."""
+"""The preservation gate: automatic changes may not hollow out a skill, at once or by degrees."""
 
 from dataclasses import dataclass, replace
 
@@ -14,10 +14,10 @@ from skillforge.library.versions import Link, changes_to, read_version, read_ver
 from skillforge.skill.damage import amount, damage
 from skillforge.skill.relocate import relocate
 from skillforge.store.history import log
-from skillforge.store.message import MACHINES, Commit, Message
+from skillforge.store.message import AUTOMATIC_ACTORS, Commit, Message
 from skillforge.store.transaction import Transaction
 
-# A machine removes whole skills on purpose only in these ways, and `restore` undoes them.
+# Whole skills are removed automatically only in these ways, and `restore` undoes them.
 _DELIBERATE_REMOVALS = ("remove", "curate")
 
 
@@ -29,11 +29,11 @@ class Quarantined:
 
 
 def check_write(revision: Revision, name: str, folder: Folder) -> None:
-    """Refuse a machine's new version of a skill if it would fail."""
+    """Refuse an automatic change to a skill if it would fail."""
     current = revision.folder(name)
     if all(path in folder and _only_adds(file.data, folder[path].data) for path, file in current.items()):
         return
-    history = _MachineEdits(revision, name)
+    history = _AutomaticEdits(revision, name)
     if reasons := _failures(history.reference(revision.commit), current, folder):
         raise SkillforgeError(
             f"The change would hollow out {name}: {reasons[0]}.",
@@ -42,13 +42,13 @@ def check_write(revision: Revision, name: str, folder: Folder) -> None:
 
 
 def enforce(transaction: Transaction, passed: str | None) -> list[Quarantined]:
-    """Quarantine each skill that machines have hollowed out since the commit `passed`."""
+    """Quarantine each skill that automatic changes have hollowed out since the commit `passed`."""
     quarantined = []
     for name in _suspects(Revision.of(transaction), passed):
         revision = Revision.of(transaction)
         if _has_blocked_file(transaction, name):
             continue
-        history = _MachineEdits(revision, name)
+        history = _AutomaticEdits(revision, name)
         culprit, reasons = history.first_failure()
         if culprit:
             commit = transaction.commit(
@@ -67,17 +67,17 @@ def _has_blocked_file(transaction: Transaction, name: str) -> bool:
 
 
 def _suspects(revision: Revision, passed: str | None) -> list[str]:
-    """The skills that a machine has cut since `passed`, or changed despite a pin."""
+    """The skills that were automatically cut since `passed`, or changed despite a pin."""
     if passed == revision.commit:
         return []
     known = [
         f"^{commit}" for commit in (revision.vendor, passed) if commit and revision.objects.resolve(commit)
     ]
-    by_machine = f"^Actor: *({'|'.join(MACHINES)})"
+    automatic = f"^Actor: *({'|'.join(AUTOMATIC_ACTORS)})"
     names: set[str] = set()
-    for commit in log(revision.objects.path, revision.commit, *known, grep=by_machine):
+    for commit in log(revision.objects.path, revision.commit, *known, grep=automatic):
         if (
-            commit.by_machine
+            commit.is_automatic
             and len(commit.parents) == 1
             and commit.op not in ("merge", "fork", "quarantine")
         ):
@@ -107,8 +107,8 @@ def _failures(reference: Folder, previous: Folder, folder: Folder) -> list[str]:
     ]
 
 
-class _MachineEdits:
-    """A skill's machine edits since its reference was set."""
+class _AutomaticEdits:
+    """A skill's automatic edits since its reference was set."""
 
     def __init__(self, revision: Revision, name: str) -> None:
         self.revision, self.name, self.timeline = revision, name, Timeline(revision, name)
@@ -117,9 +117,9 @@ class _MachineEdits:
         judged = False
         for commit in self.timeline.changes():
             # Of merges, only one that a person settled is a person's change.
-            if commit.op in ("merge", "fork") and (commit.by_machine or "Resolved" not in commit.trailers):
+            if commit.op in ("merge", "fork") and (commit.is_automatic or "Resolved" not in commit.trailers):
                 continue
-            if not commit.by_machine or not self.timeline.folder_at(commit.parents[0]):
+            if not commit.is_automatic or not self.timeline.folder_at(commit.parents[0]):
                 self.anchor = commit.id
                 break
             judged = judged or commit.op == "quarantine"
@@ -161,7 +161,7 @@ class _MachineEdits:
             if self.revision.is_pinned(self.name) and self.revision.at(commit.parents[0]).is_pinned(
                 self.name
             ):
-                return commit, ["it is pinned, and a machine changed it"]
+                return commit, ["it is pinned, and was changed automatically"]
         for commit in reversed(self.edits):
             reference, folder = self.reference(commit.id), self.timeline.folder_at(commit.id)
             if not damage(reference, folder):
@@ -171,7 +171,7 @@ class _MachineEdits:
         return culprit, reasons
 
 
-def _restore_last_good(history: _MachineEdits, name: str, culprit: Commit) -> Changes:
+def _restore_last_good(history: _AutomaticEdits, name: str, culprit: Commit) -> Changes:
     revision, parent = history.revision, culprit.parents[0]
     good, now = (
         read_version(revision.at(parent), history.timeline.name_at(parent)),
@@ -198,5 +198,5 @@ def _message(name: str, culprit: Commit, reasons: list[str]) -> Message:
         f"The last version that passed is back. `skillforge restore {name}` keeps the change after all.",
     ]
     return Message(
-        f"Quarantine a machine's change to {name}", "quarantine", (name,), "\n".join(why), "curator"
+        f"Quarantine an automatic change to {name}", "quarantine", (name,), "\n".join(why), "curator"
     )

@@ -1,4 +1,4 @@
-"""A machine's additions to the files outside skills: instructions and memory."""
+"""Automatic additions to the files outside skills: instructions and memory."""
 
 from collections.abc import Sequence
 

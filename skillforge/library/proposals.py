@@ -1,4 +1,4 @@
-"""Changes by machines: which apply at once, which wait for a person, and the person's verdict.
+"""Automatic changes: which apply at once, which wait for a person, and the person's verdict.
 
 A proposal is a branch that never moves. A commit with its trailer, on the agent's branch, closes it.
 """
@@ -93,7 +93,7 @@ class Filed:
             return None
         if self.closing.op != "reject":
             return "approved"
-        return "expired" if self.closing.by_machine else "rejected"
+        return "expired" if self.closing.is_automatic else "rejected"
 
     @property
     def summary(self) -> str:
@@ -151,7 +151,7 @@ class Queue:
     def rejected(self) -> list[Filed]:
         """Those that a person turned down, and whose content can still be read."""
         closed = [(name, self._closings[name]) for name in self._tips if name in self._closings]
-        names = [name for name, closing in closed if closing.op == "reject" and not closing.by_machine]
+        names = [name for name, closing in closed if closing.op == "reject" and not closing.is_automatic]
         return [filed for filed in self._sorted(names) if not filed.damage()]
 
     def find(self, typed: str) -> Filed:
@@ -209,7 +209,7 @@ class Queue:
 def submit(
     context: Context, build: Callable[[Transaction], object], dry_run: bool = False, review: bool = False
 ) -> Submitted:
-    """Commit what a machine's `build` commits, or file it as one proposal if the settings say so.
+    """Commit the automatic change that `build` makes, or file it as one proposal if the settings say so.
 
     `review` files it whatever they say. The commit with the evidence gives the message.
     It is refused if it was rejected before, waits already, or finds the queue full (`QueueFullError`).
@@ -232,7 +232,7 @@ def submit(
         if _expire(context, transaction, queue):
             queue = Queue(context, Revision.of(transaction))
         queue.check_has_room(change)
-        author = f"skillforge {main.actor}" * main.by_machine
+        author = f"skillforge {main.actor}" * main.is_automatic
         commit = trial.objects.write_commit(
             trial.tree, [change.before.commit], main.text, trial.clock(), author
         )
@@ -262,7 +262,7 @@ def submit_instructions(
 
 
 def needs_review(context: Context, paths: Sequence[str]) -> bool:
-    """Whether a machine's change to these paths of the library must wait for a person."""
+    """Whether an automatic change to these paths of the library must wait for a person."""
     settings = context.settings
     is_held = context.agent not in settings.instructions.auto_apply_for
     return settings.autonomy == "review" or (
@@ -429,13 +429,13 @@ def _apply(context: Context, transaction: Transaction, filed: Filed) -> str:
 
 
 def _approval_message(proposal: str, commit: Commit) -> Message:
-    """The proposal's own message. It stays a machine's, so as not to reset the gate or get past a pin."""
+    """The proposal's own message. It stays automatic, so as not to reset the gate or get past a pin."""
     trailers = {key: value for key, value in commit.trailers.items() if key not in ("Op", "Actor", "Skills")}
     return Message(
         commit.subject,
         commit.op if commit.op in ("create", "reflect", "curate", "consolidate", "remove") else "edit",
         why=reasons(commit),
-        actor=commit.actor if commit.by_machine else "agent",
+        actor=commit.actor if commit.is_automatic else "agent",
         quote=commit.quote,
         trailers=trailers | {TRAILER: proposal},
     )

@@ -82,7 +82,7 @@ class Proposed:
         check_tests(self.before.tree, {path: file for path, file in new.items() if file not in old.values()})
 
     def fault(self) -> str:
-        """Why this is no change that a machine could have proposed, if it is not."""
+        """Why this is no change that could have been proposed automatically, if it is not."""
         for path in self.paths:
             parts, entry = path.split("/"), self.after.tree.entry(path)
             in_a_skill = parts[0] == layout.SKILLS and len(parts) > 2 and is_name(parts[1])
@@ -134,7 +134,7 @@ class Proposed:
         return tuple(edits or ((path, self.after.tree.entry(path)) for path in paths))
 
     def apply(self, transaction: Transaction, message: Message) -> str:
-        """Merge this into the branch as one commit, after any fork, through a machine's checks."""
+        """Merge this into the branch as one commit, after any fork, checked as an automatic change."""
         folders = dict(self._merged_skill(Revision.of(transaction), name) for name in self.skills)
         for name, folder in folders.items():
             revision = Revision.of(transaction)

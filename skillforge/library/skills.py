@@ -1,4 +1,4 @@
-"""Change one skill. Every change to a skill's files, by a person or a machine, goes through `write`."""
+"""Change one skill. Every change to a skill's files, by a person or automatic, goes through `write`."""
 
 from dataclasses import replace
 
@@ -37,7 +37,7 @@ def write(
         raise SkillforgeError(f"That leaves {name} as it is.")
     check_files(name, current, folder, transaction)
     if message.actor != HUMAN:
-        check_machine_may_change(revision, name)
+        check_not_pinned(revision, name)
         if powers := new_powers(current, folder):
             raise SkillforgeError(f"Only a person may change what {name} can run, and this {powers[0]}.")
         gate.check_write(revision, name, folder)
@@ -72,7 +72,7 @@ def new_folder(name: str, description: str, body: str, project: str = "") -> Fol
 def with_project(folder: Folder, project: str) -> Folder:
     """The folder of a skill that belongs to that project, or to none.
 
-    The file is emptied and not deleted, as the gate lets no machine delete one.
+    The file is emptied and not deleted, as the gate lets only a person delete one.
     """
     if not (project or layout.PROJECT_FILE in folder):
         return folder
@@ -113,14 +113,14 @@ def lesson_subject(name: str, rule: str) -> str:
 
 def remove(transaction: Transaction, name: str, message: Message) -> str:
     if message.actor != HUMAN:
-        check_machine_may_change(Revision.of(transaction), name)
+        check_not_pinned(Revision.of(transaction), name)
     return transaction.commit(removal(Revision.of(transaction), name), replace(message, skills=(name,)))
 
 
-def check_machine_may_change(revision: Revision, name: str) -> None:
+def check_not_pinned(revision: Revision, name: str) -> None:
     if revision.is_pinned(name):
         raise SkillforgeError(
-            f"{name} is pinned, so no machine may change it.", f"`skillforge unpin {name}`."
+            f"{name} is pinned, so only a person may change it.", f"`skillforge unpin {name}`."
         )
 
 

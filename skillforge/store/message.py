@@ -10,7 +10,7 @@ from skillforge.core.redact import redact
 from skillforge.core.text import one_line
 
 HUMAN = "human"
-MACHINES = ("agent", "reflection", "curator")
+AUTOMATIC_ACTORS = ("agent", "reflection", "curator")
 COMMITTER = "skillforge"
 MAX_SUBJECT = 100
 MAX_QUOTE = 200
@@ -106,8 +106,8 @@ class Commit:
         return self.trailers.get("Person", "" if self.author.startswith(COMMITTER) else self.author)
 
     @property
-    def by_machine(self) -> bool:
-        return self.actor in MACHINES
+    def is_automatic(self) -> bool:
+        return self.actor in AUTOMATIC_ACTORS
 
     @property
     def skills(self) -> list[str]:

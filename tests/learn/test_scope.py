@@ -151,7 +151,7 @@ def test_a_subfolder_is_no_second_project(forge, tmp_path):
     assert [told(tmp_path / name).count("receipts") for name in ("taxes/2026", "taxes", "x")] == [1, 1, 0]
 
 
-def test_no_machine_adds_a_projects_rule_to_a_pinned_skill(stocked, shop):
+def test_only_a_person_adds_a_projects_rule_to_a_pinned_skill(stocked, shop):
     stocked("pin", "notes")
     with pytest.raises(SkillforgeError, match="pinned"):
         learn(shop, "rule", RULE, skill="notes")

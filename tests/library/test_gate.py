@@ -19,7 +19,7 @@ def long_skill(first=(0, 50), second=(50, 100)):
     return skill_text("notes", f"# Notes\n\n## First\n\n{lines(*first)}\n## Second\n\n{lines(*second)}")
 
 
-def machine_writes(text, name="notes"):
+def write_automatically(text, name="notes"):
     def build(transaction):
         folder = skills.with_text(Revision.of(transaction).folder(name), text)
         skills.write(transaction, name, folder, Message("Tidy", "curate", actor="curator"))
@@ -36,9 +36,9 @@ def forge(forge, upstream):
 
 def test_small_trims_are_stopped_when_their_total_passes_the_limit(forge):
     for tenth in range(1, 6):
-        machine_writes(long_skill(first=(tenth * 10, 50)))
+        write_automatically(long_skill(first=(tenth * 10, 50)))
     with pytest.raises(SkillforgeError, match="hollow out"):
-        machine_writes(long_skill(first=(0, 0), second=(60, 100)))
+        write_automatically(long_skill(first=(0, 0), second=(60, 100)))
     assert lines(50, 100) in forge.text("notes")
 
 
@@ -47,7 +47,7 @@ def test_trims_that_arrive_unchecked_are_quarantined_back_to_the_last_that_passe
         write_files(
             forge.worktree, {"skills/notes/SKILL.md": long_skill((0, 50 - tenth * 5), (50, 100 - tenth * 5))}
         )
-        forge.machine_commit()
+        forge.automatic_commit()
     forge("check", status=3)
     assert forge.text("notes") == long_skill((0, 25), (50, 75))
     assert (forge.worktree / "quarantine/notes/SKILL.md").read_text() == long_skill((0, 10), (50, 60))
@@ -75,7 +75,7 @@ def test_the_agents_own_damage_is_found_at_the_next_load(forge, home, change, re
 
 def test_a_skill_that_the_agent_deleted_comes_back(forge):
     write_files(forge.worktree, {"skills/notes": None})
-    forge.machine_commit(post_commit=True)
+    forge.automatic_commit(post_commit=True)
     forge("check", status=3)
     assert forge.text("notes") == long_skill()
 
@@ -83,7 +83,7 @@ def test_a_skill_that_the_agent_deleted_comes_back(forge):
 def test_what_a_person_removed_is_never_held_against_a_skill(forge, upstream):
     write_files(forge.worktree, {"skills/notes/SKILL.md": skill_text("notes", lines(0, 3))})
     forge("check")
-    machine_writes(skill_text("notes", lines(0, 2) + "- A learned rule.\n"))
+    write_automatically(skill_text("notes", lines(0, 2) + "- A learned rule.\n"))
     upstream.commit({"skills/notes/guide.md": "A better guide.\n"})
     forge("update")
     (forge.home / "cache/default.passed").unlink()
@@ -92,27 +92,27 @@ def test_what_a_person_removed_is_never_held_against_a_skill(forge, upstream):
 
 
 def test_an_update_alone_never_quarantines_nor_blocks_later_lessons(forge, upstream):
-    machine_writes(long_skill(first=(30, 50)))
+    write_automatically(long_skill(first=(30, 50)))
     upstream.edit("notes", f"\n## Second\n\n{lines(50, 100)}", "")
     forge("update")
     (forge.home / "cache/default.passed").unlink()
     forge("check")
-    machine_writes(forge.text("notes").replace("Rule 40 says", "Rule 40 clearly says"))
+    write_automatically(forge.text("notes").replace("Rule 40 says", "Rule 40 clearly says"))
     with pytest.raises(SkillforgeError, match="hollow out"):
-        machine_writes(forge.text("notes").replace(lines(30, 35), ""))
+        write_automatically(forge.text("notes").replace(lines(30, 35), ""))
 
 
 def test_a_learned_skill_is_measured_against_its_first_version(forge):
     write_files(forge.worktree, {"skills/learned/SKILL.md": skill_text("learned", lines(0, 40))})
-    forge.machine_commit("reflection")
+    forge.automatic_commit("reflection")
     with pytest.raises(SkillforgeError, match="hollow out"):
-        machine_writes(skill_text("learned", lines(0, 10)), "learned")
+        write_automatically(skill_text("learned", lines(0, 10)), "learned")
 
 
 @pytest.fixture
 def quarantined(forge):
     write_files(forge.worktree, {"skills/notes/SKILL.md": long_skill((0, 10), (90, 100))})
-    forge.machine_commit()
+    forge.automatic_commit()
     return forge
 
 
@@ -142,12 +142,12 @@ def test_a_quarantined_copy_can_be_discarded(quarantined):
     quarantined("status")
 
 
-def test_a_machine_may_not_touch_pinned_skills_or_scripts(forge):
+def test_an_automatic_change_may_not_touch_pinned_skills_or_scripts(forge):
     with pytest.raises(SkillforgeError, match="allowed-tools"):
-        machine_writes(long_skill().replace("name: notes\n", "name: notes\nallowed-tools: Bash\n"))
+        write_automatically(long_skill().replace("name: notes\n", "name: notes\nallowed-tools: Bash\n"))
     forge("pin", "notes")
     with pytest.raises(SkillforgeError, match="pinned"):
-        machine_writes(long_skill() + "- More.\n")
+        write_automatically(long_skill() + "- More.\n")
 
 
 def test_the_agents_own_edit_to_a_pinned_skill_is_set_aside(forge):
@@ -157,6 +157,6 @@ def test_the_agents_own_edit_to_a_pinned_skill_is_set_aside(forge):
         "Rule 99 says to check item 99 with care.\n",
         "Rule 99 says to check item 99 with care.\n- More.\n",
     )
-    forge.machine_commit()
+    forge.automatic_commit()
     assert "pinned" in forge("check", status=3).err
     assert forge.text("notes") == long_skill()

@@ -131,7 +131,7 @@ def test_a_damaged_proposal_is_listed_and_can_be_rejected(stocked, library, dama
         ({"memory/MEMORY.md": "- The key is ghp_" + "aB3d" * 9 + "\n"}, "secret"),
     ],
 )
-def test_a_branch_from_elsewhere_passes_a_machines_checks_whatever_it_claims(
+def test_a_branch_from_elsewhere_passes_the_automatic_checks_whatever_it_claims(
     stocked, tmp_path, files, problem
 ):
     stocked.git("worktree", "add", "-q", "-b", "proposal/default/by-hand", tmp_path / "side")

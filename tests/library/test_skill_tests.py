@@ -160,7 +160,7 @@ def test_a_merge_of_two_skills_keeps_every_test_and_is_undone_whole(forge):
     for name in ("digest", "summary"):
         text = skill_text(name, "# Digest\n\n1. Collect the changes.\n2. Post them.\n", "Use for a digest.")
         write_files(forge.worktree, {f"skills/{name}/SKILL.md": text, f"tests/{name}/same.toml": case(name)})
-    forge.machine_commit("reflection")
+    forge.automatic_commit("reflection")
     forge("config", "set", "autonomy", "review")
     (change,) = forge("curate", "--json").json["changes"]
     for name in ("digest", "summary"):

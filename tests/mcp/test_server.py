@@ -23,7 +23,7 @@ def call_all(*calls):
     return asyncio.run(session())
 
 
-def test_a_client_reads_and_writes_as_a_machine(stocked, tmp_path):
+def test_a_client_reads_and_its_writes_are_automatic(stocked, tmp_path):
     write_files(tmp_path, {"CLAUDE.md": "# Rules\n"})
     stocked("new", "hidden", "--description", "Use for a hidden review.")
     stocked("disable", "hidden")

@@ -22,7 +22,7 @@ def test_no_commit_brings_a_second_spelling_of_a_path(stocked, home):
 def test_a_pair_that_history_has_blocks_nothing(stocked):
     write_files(stocked.worktree / "skills/notes", {"A.md": "1", "a.md": "2"})
     write_files(stocked.worktree, {"skills/Review/SKILL.md": skill_text("Review")})
-    stocked.machine_commit("human")
+    stocked.automatic_commit("human")
     for name in ("notes", "Review"):
         stocked.teach(name, "Use ink.")
     stocked("remove", "notes")

@@ -35,4 +35,4 @@ def test_evidence_is_redacted_then_cut():
 )
 def test_a_plain_commit_is_a_persons(text, parents, op):
     commit = Commit("id", ("parent",) * parents, 0, "Test", text)
-    assert (commit.op, commit.by_machine) == (op, False)
+    assert (commit.op, commit.is_automatic) == (op, False)

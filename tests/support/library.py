@@ -156,8 +156,8 @@ class Forge:
         lines = self.git("log", "-1", "--format=%(trailers:only,unfold)", commit).splitlines()
         return [tuple(line.split(": ", 1)) for line in lines]
 
-    def machine_commit(self, actor="agent", post_commit=False):
-        """Commit the worktree's edits as a machine's, without skillforge's checks or, unasked, its hook."""
+    def automatic_commit(self, actor="agent", post_commit=False):
+        """Commit the worktree's edits as automatic, without skillforge's checks or, unasked, its hook."""
         hooks = [] if post_commit else ["-c", f"core.hooksPath={os.devnull}"]
         self.git("add", "-A")
         self.git(*hooks, "commit", "-q", "--no-verify", "-m", f"Change it\n\nOp: edit\nActor: {actor}")

@@ -1,4 +1,4 @@
-"""Changes as a machine would submit them, and a clock that a test moves."""
+"""Changes as they are submitted automatically, and a clock that a test moves."""
 
 import time
 

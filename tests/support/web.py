@@ -39,7 +39,7 @@ def hold(forge, upstream, name, ours="45 seconds"):
 
 def quarantine(forge, name, text="Gone."):
     write_files(forge.file(name).parent, {"SKILL.md": f"{text}\n"})
-    forge.machine_commit()
+    forge.automatic_commit()
     forge("check", status=3)
 
 

@@ -21,7 +21,7 @@ _HARNESS = (
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
 )
-_MACHINE_PROMPTS = ("<scheduled-task", "<task-notification", "<teammate-message")
+_AUTOMATIC_PROMPTS = ("<scheduled-task", "<task-notification", "<teammate-message")
 _NOT_A_COMMENT = re.compile(r"<\w+[-_][\w-]+[ >]|\[Request interrupted by user|Tool loaded\.$")
 # These begin a turn, and nothing but their wording tells them from a person's prompt.
 _NOTICES = (
@@ -110,7 +110,7 @@ class ClaudeReader(Reader):
         self._place(record)
         self._command = None
         origin = (record.get("origin") or {}).get("kind", "human")
-        human = origin == "human" and not text.startswith(_MACHINE_PROMPTS)
+        human = origin == "human" and not text.startswith(_AUTOMATIC_PROMPTS)
         key = record.get("uuid") or (self.context["conversation"], self.offset)
         time, checkpoint = seconds(record.get("timestamp")), self.checkpoint
         self.typed(self._queue.take_delivered(), time)
@@ -135,7 +135,7 @@ class ClaudeReader(Reader):
             text = text_of(attachment.get("prompt")).strip()
             self._queue.discard(_words(text))
             is_prompt = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
-            if text and is_prompt and not text.startswith(_MACHINE_PROMPTS):
+            if text and is_prompt and not text.startswith(_AUTOMATIC_PROMPTS):
                 self._prompt({**record, "origin": attachment.get("origin")}, text)
 
     def _user(self, record: Record, time: float | None) -> None:
@@ -161,7 +161,7 @@ class ClaudeReader(Reader):
             parts = dict(_COMMAND.findall(text))
             self._command = (self.offset, record, f"{parts['name']} {parts.get('args', '')}".strip())
         elif text or any(block.get("type") == "image" for block in blocks):
-            if not text.startswith(_MACHINE_PROMPTS + _NOTICES):
+            if not text.startswith(_AUTOMATIC_PROMPTS + _NOTICES):
                 self._queue.prompted(text)
             self._prompt(record, text)
 

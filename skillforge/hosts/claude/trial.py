@@ -1,4 +1,4 @@
-"""Claude Code as the agent in a test."""
+"""How Claude Code answers a test."""
 
 import glob
 import json

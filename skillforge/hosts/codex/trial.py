@@ -1,4 +1,4 @@
-"""Codex as the agent in a test. It reads a skill with its shell, so that stays on, inside its sandbox."""
+"""How Codex answers a test. It reads a skill with its shell, so that stays on, inside its sandbox."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Gemini CLI as the agent in a test. It always saves the conversation, so its home is the scratch folder."""
+"""How Gemini CLI answers a test. It always saves the conversation, so its home is the scratch folder."""
 
 import json
 import os

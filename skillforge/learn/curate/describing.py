@@ -54,7 +54,7 @@ def sharpen_description(
     text, queue = revision.text(name), Queue(run.context, revision)
     question = ("sharpen", text, *missed)
     try:
-        skills.check_machine_may_change(revision, name)
+        skills.check_not_pinned(revision, name)
         _check_never_proposed(queue, revision, name)
     except SkillforgeError as error:
         run.report.left_alone.append(error.message)

@@ -114,7 +114,7 @@ def plan_merge(
 
 
 def commit_merge(transaction: Transaction, seen: Revision, merge: SkillMerge, message: Message) -> str:
-    """Make the merge as one commit, so that it is undone whole, after a machine's usual checks."""
+    """Make the merge as one commit, so that it is undone whole, checked as any automatic change."""
     revision, trial = Revision.of(transaction), transaction.side_line()
     members = [merge.keeper, *merge.absorbed]
     referrers = {layout.skill_of(path) for path in merge.renames if layout.is_in(path, layout.SKILLS)}
@@ -171,7 +171,7 @@ def _referrers(
     """Find the files in which a skill's name can be replaced, or the reason why it must stay."""
     own = revision.folder(name)
     if any(is_script(path, file) for path, file in own.items()):
-        return {}, f"{name} has scripts, which no machine may move"
+        return {}, f"{name} has scripts, which only a person may move"
     for path, text in outside.items():
         if _mentions(text, name, own):
             return {}, f"{path} names {name}"

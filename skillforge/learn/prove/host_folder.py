@@ -1,4 +1,4 @@
-"""The folder in which a real client answers a test: the skill, the notes and the test's own files."""
+"""The folder in which a real host answers a test: the skill, the notes and the test's own files."""
 
 import posixpath
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A real client answers a test's prompt. It has tools and spends the user's quota, so a person must ask."""
+"""A real host answers a test's prompt. It has tools and spends the user's quota, so a person must ask."""
 
 import json
 import re
@@ -117,7 +117,7 @@ class HostRunner:
 
 
 def _events(output: str) -> list[Event]:
-    """Read the lines that are JSON objects. A client, or a shim around it, may print notices among them."""
+    """Read the lines that are JSON objects. A host, or a shim around it, may print notices among them."""
     events = []
     for line in output.split("\n"):
         with suppress(ValueError):

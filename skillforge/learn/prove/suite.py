@@ -31,7 +31,7 @@ class Options(NamedTuple):
     dry_run: bool = False
     on_estimate: Callable[[Estimate], None] = lambda _: None
     on_progress: Callable[[int, int, str], None] = lambda done, total, name: None
-    host: str | None = None  # whose real client answers, in place of the model
+    host: str | None = None  # that answers, in place of the model
     loading: bool = False
 
 

@@ -42,7 +42,7 @@ def spent_turns(revision: Revision, turns: Sequence[Turn]) -> set[str]:
 def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:
     """List the changes that stand reverted, rejected or proposed, and the learned skills a person removed."""
     gone = {
-        name for commit in _commits(revision, "remove") if not commit.by_machine for name in commit.skills
+        name for commit in _commits(revision, "remove") if not commit.is_automatic for name in commit.skills
     }
     gone -= set(revision.names())
     removed = [commit for commit in _commits(revision, "reflect") if gone.intersection(commit.skills)]

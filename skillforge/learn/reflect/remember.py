@@ -27,7 +27,7 @@ from skillforge.library import layout, proposals
 from skillforge.library.context import Context
 from skillforge.library.history import commits
 from skillforge.library.proposals import Queue
-from skillforge.library.skills import check_machine_may_change
+from skillforge.library.skills import check_not_pinned
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.signals import Scorer
 from skillforge.store.store import DEFAULT_AGENT, agent_named
@@ -149,7 +149,7 @@ def forget(context: Context, words: str, said: str, project: StrPath, any_agent:
         undo = f"{program} proposals approve --reopen {learned.proposal}"
         return done(undo, commit=closing, proposal=learned.proposal)
     for name in filter(revision.has, commit.skills):
-        check_machine_may_change(revision, name)
+        check_not_pinned(revision, name)
     (reverted,) = commits.revert(context, commit.id, why=why)
     return done(f"{program} revert {reverted.commit[:10]}", commit=reverted.commit)
 

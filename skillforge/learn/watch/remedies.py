@@ -69,7 +69,7 @@ class Remedy:
         for kind, way in (ways if self.lesson.entry else ways | {"move": self._move}).items():
             try:
                 if self.lesson.skill:
-                    skills.check_machine_may_change(self.revision, self.lesson.skill)
+                    skills.check_not_pinned(self.revision, self.lesson.skill)
                 if kind in tried:
                     raise SkillforgeError(f"A {kind} was proposed before, as {tried[kind].id}.")
                 proposal = way(self._message(kind, record))

@@ -74,8 +74,8 @@ class Timeline:
 
 
 def is_learned(revision: Revision, name: str) -> bool:
-    """Whether machines alone wrote a skill. Once a person has changed or restored it, it is theirs."""
+    """Whether a skill was written automatically. Once a person has changed or restored it, it is theirs."""
     if not revision.has(name) or revision.state(name) != "own":
         return False
     commits = Timeline(revision, name).changes(with_upstream=True)
-    return all(commit.by_machine or len(commit.parents) > 1 for commit in commits)
+    return all(commit.is_automatic or len(commit.parents) > 1 for commit in commits)

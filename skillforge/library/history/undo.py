@@ -79,7 +79,7 @@ class Undo:
             self.upstream
         )
         # Upstream's changes that this takes away must wait, or the next update would bring them back.
-        by_person = "Resolved" in self.commit.trailers and not self.commit.by_machine
+        by_person = "Resolved" in self.commit.trailers and not self.commit.is_automatic
         declines = (self._is_update and not by_person) or bool(old.declined and old.state != new.state)
         if old.entry and new.entry:
             result = self._undo_change(old, new, current, declines)

@@ -137,7 +137,7 @@ def approve(
             f"`skillforge test {name}` runs its test." if change.tests or drafted else "It has no test."
         ]
         origin = (
-            "An agent learned this, and a person approved it." if commit.by_machine else "Taught by hand."
+            "An agent learned this, and a person approved it." if commit.is_automatic else "Taught by hand."
         )
         return ProjectChange([], [], commit.subject, " ".join([origin, *lines]))
 

@@ -32,7 +32,7 @@ def learn(forge, bodies, files=None):
     forge("path")
     texts = {f"skills/{name}/SKILL.md": skill_text(name, body) for name, body in bodies.items()}
     write_files(forge.worktree, texts | (files or {}))
-    forge.machine_commit("reflection")
+    forge.automatic_commit("reflection")
 
 
 @pytest.fixture

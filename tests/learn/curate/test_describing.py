@@ -57,7 +57,7 @@ def test_a_description_that_gains_nothing_or_takes_a_neighbours_prompt_is_refuse
     assert "not picked either" in propose(Request("Sum up the week")).reason
     test = 'prompt = "Check this changelog"\ncontains = ["x"]'
     write_files(stocked.worktree, {"tests/review/check.toml": test})
-    stocked.machine_commit()
+    stocked.automatic_commit()
     assert "takes the prompt of review/check" in propose(ASKED).reason
     assert stocked("proposals", "list", "--json").json == []
 
@@ -71,7 +71,7 @@ def test_one_projects_words_and_skills_stay_out_of_what_is_shared(stocked, model
 
 def test_the_cycle_checks_a_test_when_it_is_new_and_when_the_catalogue_changes(stocked, model):
     write_files(stocked.worktree, {"tests/notes/log.toml": f'prompt = "{ASKED.prompt}"\ncontains = ["name"]'})
-    stocked.machine_commit()
+    stocked.automatic_commit()
     assert (
         "TEST LOADS NOW BASELINE WHICH IS notes/log no passed" in stocked("test", "--loading", status=3).words
     )

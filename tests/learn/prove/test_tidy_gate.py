@@ -19,7 +19,7 @@ def model(home):
 def learn(forge, files):
     forge("path")
     write_files(forge.worktree, files)
-    forge.machine_commit("reflection")
+    forge.automatic_commit("reflection")
 
 
 def only_proposal(forge):

@@ -194,7 +194,7 @@ def test_a_secret_stops_the_push_until_it_is_allowed(pair, scene):
 def test_pulled_damage_is_quarantined(pair, scene):
     one, other = pair
     write_files(other.worktree, {"skills/notes/SKILL.md": skill_text("notes", "Gone.\n")})
-    other.machine_commit()
+    other.automatic_commit()
     push_by_hand(other, scene.remote)
     one.teach("notes", "Always date the notes.")
     assert "quarantined" in one("sync", status=3).words
@@ -207,7 +207,7 @@ def test_a_pulled_file_that_is_unsafe_is_refused(pair, scene, path):
     other.file("notes", "link").symlink_to("../../..") if "link" in path else write_files(
         other.worktree, {path: "x"}
     )
-    other.machine_commit()
+    other.automatic_commit()
     assert path in other.refuses("sync")
     push_by_hand(other, scene.remote)
     assert path in one.refuses("sync")

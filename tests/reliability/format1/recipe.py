@@ -39,7 +39,7 @@ def build(scratch):
     upstream.rename("meeting-notes", "minutes")
     forge("update", status=3)
     write_files(forge.worktree, {"skills/minutes/SKILL.md": skill_text("minutes", "Gone.\n")})
-    forge.machine_commit()
+    forge.automatic_commit()
     forge("check", status=3)
 
     forge("agent", "new", "work")
