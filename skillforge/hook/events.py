@@ -63,7 +63,8 @@ class Event:
         is_bound = self._known and (hooks.moments[self._name] != "start" or fields.get("source") == "compact")
         self.agent: str = self._known["agent"] if is_bound else self._route()
         subagent = str(fields.get("agent_id") or "")
-        self._guard = Guard(home, self.agent, self._conversation, subagent, self._known.get("cwd", self._cwd))
+        cwd, log = self._known.get("cwd", self._cwd), str(fields.get("transcript_path") or "")
+        self._guard = Guard(home, self.agent, self._conversation, subagent, cwd, log)
         self._live.mark_fired(host, self._name)
 
     def _route(self) -> str:

@@ -15,7 +15,7 @@ from skillforge.model.discover import try_model
 def check_model(checkup: Checkup) -> Iterator[Finding]:
     """Check that a model is set, that it has not been failing and, if allowed, that it answers."""
     context, call = checkup.context, checkup.call_model
-    model = find_model(context)
+    model = find_model(context, "setup")
     if model is None:
         yield Finding("model", "advice", "None is set, so nothing is learned unasked.", "skillforge init")
         return

@@ -52,7 +52,7 @@ def init(context: Context, model: ModelOffer | None, this_agent: bool) -> str:
     if context.store.exists():
         context.store.draft(context.agent)  # refuses a misspelt name
     if model:
-        try_model(Model(Settings(model.settings), Budget.of(context)))
+        try_model(Model(Settings(model.settings), Budget.of(context, "setup")))
     context.save_hand_edits()  # before the model is saved, since it may refuse
     if model:
         if not model.current:

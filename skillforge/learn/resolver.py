@@ -39,7 +39,7 @@ class ProseResolver:
         return {"Model": self._model_name} if any(self._answers.values()) else {}
 
     def _call(self, conflict: Conflict) -> str | None:
-        model = require_model(self._context)
+        model = require_model(self._context, "merging")
         self._model_name = model.name
         sides = {"base": conflict.base, "ours": conflict.ours, "theirs": conflict.theirs}
         return model.ask(prompt("resolve"), json.dumps(sides, ensure_ascii=False, indent=1), Passage).text

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from skillforge.core.state import open_state
 from skillforge.library.context import Context
 from skillforge.model import Budget, Model
+from skillforge.model.budget import Purpose
 
 DISTRUST_HINT = "Set model.verifier to a stronger model, or model.trust_verifier to true."
 _SCHEMA = "CREATE TABLE IF NOT EXISTS verifiers (model TEXT PRIMARY KEY, passed INTEGER);"
@@ -20,8 +21,10 @@ def find_verifier(context: Context) -> Verifier | None:
     return require_verifier(context) if context.settings.has_model else None
 
 
-def require_verifier(context: Context) -> Verifier:
-    return Verifier(Model(context.settings, Budget.of(context), as_verifier=True), not distrust(context))
+def require_verifier(context: Context, purpose: Purpose = "verifying") -> Verifier:
+    return Verifier(
+        Model(context.settings, Budget.of(context, purpose), as_verifier=True), not distrust(context)
+    )
 
 
 def distrust(context: Context) -> str:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from skillforge.core.config import Config
 from skillforge.core.errors import SkillforgeError
@@ -24,8 +24,12 @@ CREATE TABLE IF NOT EXISTS spending (
     cost REAL NOT NULL
 );
 CREATE INDEX IF NOT EXISTS spending_by_day ON spending (agent, day);
+CREATE TABLE IF NOT EXISTS purposes (call INTEGER PRIMARY KEY, purpose TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS reasoning_models (model TEXT PRIMARY KEY);
 """
+
+# What a call is for. One that an older program made has none.
+Purpose = Literal["learning", "verifying", "testing", "watching", "tidying", "merging", "setup", ""]
 
 
 class BudgetError(ModelError):
@@ -47,27 +51,50 @@ class Spending(NamedTuple):
         return f"{line}, costing {self.cost:.2f}" if self.cost else line
 
 
+class Share(NamedTuple):
+    """What one model spent on one purpose, in a month such as "2026-05"."""
+
+    month: str
+    purpose: Purpose
+    model: str
+    calls: int
+    tokens: int
+    cost: float
+
+
 class Budget:
     """`clock` gives seconds since the epoch. A day ends at local midnight."""
 
-    def __init__(self, home: Home, agent: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, home: Home, agent: str, clock: Callable[[], float] = time.time, purpose: Purpose = ""
+    ) -> None:
         config = Config(home, agent)
         self._home = home
         self._agent = agent
         self._clock = clock
+        self._purpose = purpose
         self.token_cap: int = config.budget.daily_tokens
         self._cost_cap: float = config.budget.daily_cost
         self._input_price: float = config.model.input_price
         self._output_price: float = config.model.output_price
 
     @classmethod
-    def of(cls, context: Context) -> "Budget":
-        return cls(context.home, context.agent, context.clock)
+    def of(cls, context: Context, purpose: Purpose = "") -> "Budget":
+        return cls(context.home, context.agent, context.clock, purpose)
 
     def spending(self) -> Spending:
         """Today's, with calls under way at their worst case."""
         with open_state(self._home, _SCHEMA) as state:
             return self._today(state)
+
+    def shares(self) -> list[Share]:
+        """All that was ever spent: the latest month first, and in it the most tokens."""
+        query = """
+            SELECT substr(day, 1, 7), ifnull(purpose, ''), model, count(*), sum(tokens), total(cost)
+            FROM spending LEFT JOIN purposes ON call = id WHERE agent = ?
+            GROUP BY 1, 2, 3 ORDER BY 1 DESC, 5 DESC"""
+        with open_state(self._home, _SCHEMA) as state:
+            return [Share(*row) for row in state.execute(query, (self._agent,))]
 
     def reserve(self, model: str, most: Usage) -> int:
         """Reserve a call's worst case, and return the id. Unsettled, it stands: it may have been charged."""
@@ -89,6 +116,7 @@ class Budget:
                 (self._agent, spent.day, model, tokens, cost),
             )
             assert row.lastrowid is not None
+            state.execute("INSERT OR REPLACE INTO purposes VALUES (?, ?)", (row.lastrowid, self._purpose))
             return row.lastrowid
 
     def extend(self, reservation: int, written: int) -> int:

@@ -21,7 +21,7 @@ from skillforge.model.backend import (
     Usage,
     excerpt,
 )
-from skillforge.model.budget import Budget
+from skillforge.model.budget import Budget, Purpose
 from skillforge.model.command import Command
 from skillforge.model.endpoint import Endpoint
 from skillforge.transcripts.turn import MODEL_CALL_MARKER
@@ -185,14 +185,14 @@ class Model:
         return prompts + self._backend.added_tokens
 
 
-def find_model(context: Context) -> Model | None:
+def find_model(context: Context, purpose: Purpose = "learning") -> Model | None:
     """Return the agent's model, or None when none is set. One that is set wrongly is an error."""
     settings = context.settings
-    return Model(settings, Budget.of(context)) if settings.has_model else None
+    return Model(settings, Budget.of(context, purpose)) if settings.has_model else None
 
 
-def require_model(context: Context) -> Model:
-    model = find_model(context)
+def require_model(context: Context, purpose: Purpose = "learning") -> Model:
+    model = find_model(context, purpose)
     if model is None:
         raise SkillforgeError("No model is set.", NO_MODEL_HINT)
     return model

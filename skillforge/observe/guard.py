@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillforge.stalls.detector import Detector
+    from skillforge.stalls.step import Step
 
 _ASKING_TOOLS = (
     "AskUserQuestion",
@@ -29,6 +30,7 @@ _IMAGES, _IMAGE_BYTES = (".png", ".jpg", ".jpeg", ".gif", ".webp"), 1 << 22
 _FORMAT = 1  # raise it when what is saved changes shape
 _KEPT_SECONDS = 14 * 86400
 _SEGMENTS_KEPT = 200
+_CALLS_KEPT = 40
 
 
 class Reply:
@@ -41,9 +43,11 @@ class Reply:
 class Guard:
     """One agent's guard, for one session or one subagent in it. `home` is `$SKILLFORGE_HOME`, expanded."""
 
-    def __init__(self, home: str, agent: str, session: str = "", subagent: str = "", cwd: str = "") -> None:
+    def __init__(
+        self, home: str, agent: str, session: str = "", subagent: str = "", cwd: str = "", log: str = ""
+    ) -> None:
         self._home, self._agent = home, agent
-        self._origin = {"session": session, "subagent": subagent, "cwd": cwd}
+        self._origin = {"session": session, "subagent": subagent, "cwd": cwd, "log": log}
         self._folder = f"{home}/guard/{_name(agent)}"
         self._session, self._key = _name(session), f"{_name(session)}.{_name(subagent)}"
         self._block = f"{self._folder}/blocks/{self._key}"
@@ -81,7 +85,7 @@ class Guard:
             step = Step(tool, arguments, f"[image {shown}]", failed, exit_code) if shown else step
         now = time.time() if now is None else now
         return self._update(
-            lambda detector, mode: self._answer(detector, detector.take(step, now), mode, now)
+            lambda detector, mode: self._answer(detector, detector.take(step, now), mode, now, step)
         )
 
     def prompt(self) -> None:
@@ -110,14 +114,15 @@ class Guard:
 
         return usual_length(_load(f"{self._folder}/segments") or [])
 
-    def _answer(self, detector: "Detector", level: str, mode: str, now: float) -> Reply:
+    def _answer(self, detector: "Detector", level: str, mode: str, now: float, step: "Step") -> Reply:
         if detector.milestone:
             self._count_segment(detector.segment)
         if level == "none":
             return Reply()
         usual, stall = self.usual(), detector.stall
-        facts = {"time": now, "mode": mode}
-        self._save(f"{self._folder}/stalls/{self._key}.{stall['number']}", stall | self._origin | facts)
+        path = f"{self._folder}/stalls/{self._key}.{stall['number']}"
+        calls = _with_call((_load(path) or {}).get("calls", {}), detector.steps, step)
+        self._save(path, stall | self._origin | {"time": now, "mode": mode, "calls": calls})
         if mode == "observe":
             return Reply()
         message, stop = detector.message(usual), mode == "enforce" and level == "abort"
@@ -193,6 +198,16 @@ def _configured(home: str, agent: str) -> "dict[str, Any]":
         return {"mode": config.stalls.mode, "limits": config.stalls.limits()}
     except SkillforgeError:  # every command reports the mistake; until it is mended, do not act on a guess
         return {"mode": "observe", "limits": Settings().stalls.limits()}
+
+
+def _with_call(calls: "dict[Any, Any]", number: int, step: "Step") -> "dict[Any, Any]":
+    """Count a step among a stall's calls. Its command and output are left to the host's transcript."""
+    key = (step.near_call, step.result)
+    if key in calls or len(calls) < _CALLS_KEPT:
+        new = {"tool": step.name, "path": step.path, "failed": step.failed, "times": 0, "first": number}
+        call = calls.setdefault(key, new)
+        call |= {"times": call["times"] + 1, "last": number}
+    return calls
 
 
 def _text(result: object) -> str:

@@ -1,13 +1,15 @@
 """`stalls`: run the detector over stored transcripts, and list what the live guard met."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.redact import redact
 from skillforge.core.text import count
 from skillforge.library.context import Context, Note
 from skillforge.observe.guard import Guard
@@ -16,6 +18,8 @@ from skillforge.stalls.detector import LEVELS
 from skillforge.stalls.milestones import usual_length
 from skillforge.stalls.standalone import Stall, StallDetector
 from skillforge.transcripts.turn import Call, Turn
+
+_TURNS_SHOWN, _STEPS_SHOWN, _CHARACTERS_SHOWN = 3, 80, 1500
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,22 @@ class RecordedStall(Stall):
         origin = {name: record[name] for name in ("session", "subagent", "cwd", "mode")}
         time = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="seconds")
         return cls(**Stall.fields_of(record), **origin, time=time)
+
+
+class Said(NamedTuple):
+    """One thing in a conversation, without its secrets."""
+
+    kind: str  # person, agent or step
+    text: str
+    result: str = ""
+    failed: bool = False
+
+
+class StallStory(NamedTuple):
+    stall: RecordedStall
+    calls: list[dict[str, Any]]  # each different one, from the guard's first notice on
+    log: str
+    conversation: list[Said]  # its last turns, up to the stall's; empty if the log cannot be read
 
 
 @dataclass(frozen=True)
@@ -90,6 +110,40 @@ def recorded_stalls(context: Context) -> list[RecordedStall]:
     """Return what the live guard noticed in the last two weeks, newest first."""
     records = sorted(_guard(context).recorded(), key=lambda record: -record["time"])
     return [RecordedStall.of(record) for record in records]
+
+
+def story(context: Context, session: str, subagent: str, first: int) -> StallStory:
+    """Return a recorded stall with its steps, and with its conversation if the host named its log."""
+    for record in _guard(context).recorded():
+        if (record["session"], record["subagent"], record["first"]) == (session, subagent, first):
+            log = record.get("log", "")
+            said = [
+                one for turn in _turns_until(log, record["time"]) for one in _said_in(turn, record["time"])
+            ]
+            return StallStory(RecordedStall.of(record), [*record.get("calls", {}).values()], log, said)
+    raise SkillforgeError("That stall is no longer recorded.", "A stall is kept for two weeks.")
+
+
+def _turns_until(log: str, moment: float) -> Iterable[Turn]:
+    try:
+        turns = Log(Path(log)).turns() if os.path.isfile(log) else ()
+        return deque((turn for turn in turns if (turn.time or 0) <= moment), _TURNS_SHOWN)
+    except SkillforgeError:
+        return ()
+
+
+def _said_in(turn: Turn, until: float) -> Iterator[Said]:
+    def safe(text: str) -> str:
+        return redact(text.strip()[: 10 * _CHARACTERS_SHOWN])[:_CHARACTERS_SHOWN]
+
+    if turn.prompt:
+        yield Said("person", safe(turn.prompt))
+    for event in [one for one in turn.events if (one.time or 0) <= until][-_STEPS_SHOWN:]:
+        if isinstance(event, Call):
+            asked = f"{event.name}: {event.command or event.arguments}"
+            yield Said("step", safe(asked), safe(event.output), not event.ok)
+        elif event.kind in ("text", "typed"):
+            yield Said("person" if event.kind == "typed" else "agent", safe(event.text))
 
 
 def status_notes(context: Context) -> list[Note]:

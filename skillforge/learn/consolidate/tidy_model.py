@@ -22,7 +22,7 @@ _SCHEMA = "CREATE TABLE IF NOT EXISTS tidied (agent TEXT, digest BLOB, PRIMARY K
 
 class TidyModel:
     def __init__(self, context: Context) -> None:
-        self._home, self._agent, self._model = context.home, context.agent, find_model(context)
+        self._home, self._agent, self._model = context.home, context.agent, find_model(context, "tidying")
         self._verifier = find_verifier(context)
         self.is_trusted = bool(self._verifier and self._verifier.is_trusted)
         self.is_set = self._model is not None

@@ -33,7 +33,7 @@ class HostRunner:
             able = ", ".join(name for name, one in HOSTS.items() if one.trial_client())
             raise SkillforgeError(f"Tests cannot be run in '{host}'.", f"The hosts that run them are {able}.")
         self._host, self._client = HOSTS[host], client
-        self._settings, self._budget = context.settings.model, Budget.of(context)
+        self._settings, self._budget = context.settings.model, Budget.of(context, "testing")
         self.name, self._error = host, None
         try:
             self.name = self._identify()

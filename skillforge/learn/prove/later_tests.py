@@ -55,7 +55,7 @@ def teach_with_test(context: Context, name: str, asked: rules.Teaching) -> Done:
     """Add a person's rule with its test, as one commit. The gate only advises, since a person asked."""
     if asked.drop:
         raise SkillforgeError("A rule that is dropped gets no test.")
-    model, checkout = require_model(context), team.checkout_taught(context, name, asked.folder)
+    model, checkout = require_model(context, "testing"), team.checkout_taught(context, name, asked.folder)
     add_rule = rules.teaching(asked, checkout)
     draft = context.write(lambda draft: draft, dry_run=True)
     before = Revision.of(draft)
@@ -89,7 +89,7 @@ def draft_missing(
     leave_out_project(
         context, names, "--draft", "`skillforge teach SKILL RULE --test` proposes a rule with its test."
     )
-    model, revision = require_model(context), context.revision()
+    model, revision = require_model(context, "testing"), context.revision()
     is_memory = {name for name in names if name.strip("_") == "memory" and not revision.has(name)}
     wanted = {"" if name in is_memory else revision.existing(name) for name in names}
     untested = [one for one in _untested(context, revision) if one.skill in wanted or not wanted]
@@ -106,7 +106,7 @@ def draft_for_team(context: Context, change: Proposed) -> Folder:
         " ".join(line for _, line in change.lines("+") if not line.startswith("#")),
     )
     try:
-        model = require_model(context)
+        model = require_model(context, "testing")
         if not (case := draft_test(model, change.before, skill, lesson, "")):
             raise SkillforgeError(f"{model.name} drafted no usable test.")
     except SkillforgeError as error:
@@ -129,7 +129,9 @@ def draft_pass(context: Context) -> str:
     """Give tests to the lessons that an agent recorded in mid-conversation, where nobody waits for trials."""
     revision = context.revision()
     untested = _untested(context, revision, by="agent")
-    done = list(_draft_each(context, require_model(context), revision, untested[:_MOST_IN_A_CYCLE]))
+    done = list(
+        _draft_each(context, require_model(context, "testing"), revision, untested[:_MOST_IN_A_CYCLE])
+    )
     if done and all(one.problem for one in done):
         raise SkillforgeError(done[0].problem)
     return f"drafted {count(sum(not one.problem for one in done), 'test')}"

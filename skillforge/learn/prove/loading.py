@@ -51,7 +51,7 @@ class Picker:
     def __init__(
         self, context: Context, revision: Revision, descriptions: Mapping[str, str] = {}, fresh: bool = False
     ) -> None:
-        self._context, self._model = context, require_model(context)
+        self._context, self._model = context, require_model(context, "testing")
         self._skills = [skill for skill in skills_of(context, revision) if not skill.disabled]
         self._descriptions, self._is_fresh = descriptions, fresh
 

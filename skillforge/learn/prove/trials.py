@@ -61,8 +61,8 @@ class Trials:
         self, context: Context, runner: Runner | None = None, fresh: bool = False, most_failures: int = 2
     ) -> None:
         self._context = context
-        self.runner = runner or ModelRunner(require_model(context))
-        self.judge = require_verifier(context).model if context.settings.has_model else None
+        self.runner = runner or ModelRunner(require_model(context, "testing"))
+        self.judge = require_verifier(context, "testing").model if context.settings.has_model else None
         self.budget = Budget.of(context)
         self.majority: int = context.settings.test.repeats // 2 + 1
         self._is_fresh, self._most_failures = fresh, most_failures

@@ -52,7 +52,7 @@ class Condensation:
 
 def condense(context: Context, memo: Memo, text: str, arriving: Sequence[str]) -> Condensation:
     """Find joins that make room for the `arriving` entries. Doubtful ones are a last resort."""
-    model = find_model(context)
+    model = find_model(context, "tidying")
     if model is None or memo.limit is None:
         return Condensation({})
     loose = _loose_entries(text, memo.path)

@@ -69,7 +69,7 @@ class _Watch:
         self._backlog.finish(set(waiting) - {said.waiting for said in messages})
         if messages:
             lessons = [one for one in lessons if any(said.comes_after(one) for said in messages)]
-            found = match(require_model(self._context), messages, lessons)
+            found = match(require_model(self._context, "watching"), messages, lessons)
             for said, matches in zip(messages, found, strict=False):
                 self._record(said, [one for one in matches if said.comes_after(one.lesson)])
                 self._backlog.finish([said.waiting])
@@ -122,7 +122,7 @@ class _Watch:
                 repeats = [
                     one for one in self._records.current() if one.key == record.key and one.cause.counts
                 ]
-                model, revision = require_model(self._context), self._lessons.revision
+                model, revision = require_model(self._context, "watching"), self._lessons.revision
                 remedy = Remedy(self._context, model, self._report.run, revision, lesson, repeats)
                 record, filed = remedy.propose(record)
                 if filed:
