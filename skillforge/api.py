@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from skillforge.library.upstream.browsing import Match, Offered, Outdated
     from skillforge.library.upstream.bundles import BundleInfo, UpdateReport
     from skillforge.library.upstream.contribute import Patch
-    from skillforge.library.upstream.holds import Hold, Resolved
+    from skillforge.library.upstream.holds import Hold, How, Resolved
     from skillforge.library.upstream.importing import Imported
     from skillforge.model import tokens
     from skillforge.model.discover import ModelOffer
@@ -314,13 +314,14 @@ class Library:
     def resolve(
         self,
         name: str,
-        how: Literal["ours", "theirs", "both", "model"] | Callable[[str, str], str],
+        how: How,
         dry_run: bool = False,
         project: StrPath | None = None,
         branch: str | None = None,
     ) -> Resolved:
         """Merge a held skill, settling only its conflicts by `how`.
 
+        A list has a choice for each of the hold's `decisions`.
         A function is given each conflicted file's path and its text with markers, and returns the new text.
         It is the skill of the folder `project`, or of the current one if the library does not hold it.
         """
@@ -595,11 +596,17 @@ class Library:
         return proposals.show(self._context, proposal)
 
     def approve(
-        self, proposal: str, reopen: bool = False, dry_run: bool = False, branch: str | None = None
+        self,
+        proposal: str,
+        reopen: bool = False,
+        dry_run: bool = False,
+        branch: str | None = None,
+        edit: Callable[[str, str], str] | None = None,
     ) -> Proposal:
-        """Merge a proposal into the library as it is now. `reopen` takes a rejected or expired one too.
+        """Merge a proposal into the library as it is now. `reopen` takes a closed or undone one too.
 
         One for a project's skill goes to the project's files, or to the new `branch` there.
+        `edit` is given each file's path and the text that the proposal adds there, and rewords it.
         """
         return proposals.approve(
             self._context,
@@ -608,6 +615,7 @@ class Library:
             dry_run,
             branch,
             lambda change: later_tests.draft_for_team(self._context, change),
+            edit,
         )
 
     def reject(self, proposal: str, why: str = "") -> Proposal:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import ListingGroup, branch_option
+from skillforge.cli.arguments import Editor, ListingGroup, branch_option
 from skillforge.cli.diffs import print_diffs
 from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import dry_run_option, json_option, library
@@ -33,7 +33,7 @@ def list_proposals(closed: bool, as_json: bool) -> None:
     if not found:
         return say("No proposals wait for review.")
     rows = [
-        (one.id, one.state, one.date[:10], one.verified or "-", one.trial or "-", one.summary)
+        (one.id, one.standing, one.date[:10], one.verified or "-", one.trial or "-", one.summary)
         for one in found
     ]
     table(("ID", "STATE", "DATE", "VERIFIED", "TRIAL", "SUMMARY"), rows)
@@ -50,7 +50,7 @@ def show(proposal: str, words: bool, as_json: bool) -> None:
         return print_json(found)
     paragraph(found.summary, f"{found.id} ", bold=True)
     facts = [
-        ("state", f"{found.state}: {found.problem}" if found.problem else found.state),
+        ("state", f"{found.standing}: {found.problem}" if found.problem else found.standing),
         ("by", " ".join(filter(None, [found.actor, found.model and f"({found.model})", found.date]))),
         *(("why", line) for line in found.why.split("\n")),
         ("evidence", found.quote and f'"{found.quote}"'),
@@ -67,18 +67,24 @@ def show(proposal: str, words: bool, as_json: bool) -> None:
 
 @proposals.command()
 @_id_argument
-@click.option("--reopen", is_flag=True, help="Apply it although it was rejected or has expired.")
+@click.option("--reopen", is_flag=True, help="Apply it although it was rejected or undone, or has expired.")
+@click.option("--edit", is_flag=True, help="First reword what it adds, in your editor.")
 @branch_option
 @dry_run_option
 @json_option
-def approve(proposal: str, reopen: bool, branch: str | None, dry_run: bool, as_json: bool) -> None:
+def approve(
+    proposal: str, reopen: bool, edit: bool, branch: str | None, dry_run: bool, as_json: bool
+) -> None:
     """Merge a proposal into the library as it is now.
 
     One for a project's skill edits the project's files, or with --branch makes a branch there.
     """
-    done = library().approve(proposal, reopen, dry_run, branch)
+    with Editor() as editor:
+        done = library().approve(proposal, reopen, dry_run, branch, editor.edit if edit else None)
     if as_json:
         return print_json(done)
+    if edit:
+        print_diffs(done.diffs)
     if dry_run:
         return say(f"Would approve: {done.summary}")
     _report("Approved", done)

@@ -2,32 +2,51 @@
 
 from __future__ import annotations
 
+import shutil
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from skillforge.cli.arguments import Editor, branch_option, project_option, skill_argument
 from skillforge.cli.diffs import print_diffs
-from skillforge.cli.output import NOTHING_CHANGED, paragraph, print_json, say
+from skillforge.cli.output import NOTHING_CHANGED, columns, paragraph, print_json, say, table
 from skillforge.cli.session import addressed, dry_run_option, json_option, library, needs_person
+from skillforge.core.errors import SkillforgeError
+from skillforge.core.text import count
 
 if TYPE_CHECKING:
     from skillforge.library.upstream.holds import Hold
+    from skillforge.merge.decisions import Decision
+
+_FRAME_LINES = 5  # above and below the conflicts
+_LEAST_LINES = 4  # for one conflict: its title and three sides
+_LEAD = 25  # characters before the first that differs
 
 
 @click.command()
 @skill_argument
 @click.option("--ours", is_flag=True, help="Where they conflict, keep ours.")
 @click.option("--theirs", is_flag=True, help="Where they conflict, take upstream's, or the other machine's.")
-@click.option("--both", is_flag=True, help="Of two skills that want one name, keep one under a free name.")
+@click.option("--both", is_flag=True, help="Keep both wordings. Of two skills with one name, rename one.")
 @click.option("--edit", is_flag=True, help="Settle the conflicts in your editor.")
 @click.option("--model", is_flag=True, help="Ask the model to combine conflicting prose.")
+@click.option(
+    "--choose", metavar="LIST", help="For each conflict ours, theirs, both or edit, as in ours,edit."
+)
+@click.option("-i", "--interactive", is_flag=True, help="Ask about each conflict, and show the result first.")
+@click.option("-v", "--verbose", is_flag=True, help="Show every conflict in full.")
 @project_option("The skill is this project's. Default: the library's, unless only the project holds it.")
 @branch_option
 @dry_run_option
 @json_option
 def resolve(
-    name: str, project: str | None, branch: str | None, dry_run: bool, as_json: bool, **choices: bool
+    name: str,
+    project: str | None,
+    branch: str | None,
+    verbose: bool,
+    dry_run: bool,
+    as_json: bool,
+    **ways: Any,
 ) -> None:
     """Show why a skill is held, or settle it.
 
@@ -35,21 +54,30 @@ def resolve(
     """
     if (parent := click.get_current_context().parent) and parent.command.name == "project":
         project = project or "."
-    chosen = [choice for choice, is_given in choices.items() if is_given]
+    chosen = [way for way, value in ways.items() if value not in (None, False)]
     if len(chosen) > 1:
-        raise click.UsageError("Give only one of --ours, --theirs, --both, --edit and --model.")
+        raise click.UsageError("Give only one of --ours, --theirs, --both, --edit, --model, --choose and -i.")
+    if ways["interactive"] and as_json:
+        raise click.UsageError("-i asks questions, so it cannot go with --json. Use --choose.")
     if not chosen:
         hold = library().held(name, project)
         needs_person()
-        return print_json(hold) if as_json else _print_hold(hold)
+        return print_json(hold) if as_json else _print_hold(hold, verbose)
     with Editor() as editor:
-        how: Any = editor.edit if choices["edit"] else chosen[0]
+        how: Any = editor.edit if ways["edit"] else chosen[0]
+        if how in ("choose", "interactive"):
+            hold = library().held(name, project)
+            how = _asked(hold, editor) if ways["interactive"] else _listed(hold, ways["choose"], editor)
+            if ways["interactive"] and not dry_run:
+                _confirm(library().resolve(name, how, True, project, branch).diff)
+            if library().held(name, project) != hold:
+                raise SkillforgeError(f"{name} changed while you were choosing.", "Resolve it again.")
         result = library().resolve(name, how, dry_run, project, branch)
     if as_json:
         return print_json(result)
-    if dry_run or choices["model"]:
+    if dry_run or ways["model"] or ways["choose"]:
         print_diffs(result.diff)
-    if choices["both"]:
+    if ways["both"] and result.review:
         say(f"Note: {result.review[-1]}.")
     if result.commit:
         say(f"{result.commit[:7]} Resolved {result.name}{f' on the new branch {branch}' * bool(branch)}.")
@@ -61,20 +89,98 @@ def resolve(
         )
 
 
-def _print_hold(hold: Hold) -> None:
+def _listed(hold: Hold, typed: str, editor: Editor) -> list[Any]:
+    from skillforge.library.upstream.holds import check_choices
+
+    options = typed.replace("upstream", "theirs").replace(",", " ").split()
+    check_choices(hold.name, hold.decisions, options)
+    return [_choice(one, option, editor) for one, option in zip(hold.decisions, options, strict=True)]
+
+
+def _asked(hold: Hold, editor: Editor) -> Any:
     paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
-    for conflict in hold.conflicts:
-        say(f"\n{conflict.path}: {conflict.reason}", bold=True)
-        for number, place in enumerate(conflict.places):
-            if number:
-                say()
-            for label, text in (("base", place.base), ("ours", place.ours), (hold.other_side, place.theirs)):
-                say(f"  {label}:", fg="cyan")
-                say("\n".join(f"    {line}" for line in text.splitlines()) or "    (nothing)")
-    if not hold.conflicts:
-        say("\nNothing conflicts. Their change is:")
-        print_diffs(hold.upstream)
-    options = "--ours|--theirs|--edit|--model" if hold.conflicts else "--theirs"
-    if hold.two_skills:
-        options = "--both|--ours|--theirs" if hold.conflicts else "--both"
-    say(addressed(f"\nSettle it: skillforge resolve {hold.name} {options}"))
+    if not hold.decisions:
+        return click.prompt("Keep", type=click.Choice(_whole_options(hold)))
+    choices = []
+    for number, decision in enumerate(hold.decisions, 1):
+        say()
+        _print_decision(hold, number, None)
+        choices.append(_choice(decision, click.prompt("Keep", type=click.Choice(decision.options)), editor))
+    return choices
+
+
+def _choice(decision: Decision, option: str, editor: Editor) -> Any:
+    """An edit is made once, though the result is first shown and then applied."""
+    if option != "edit":
+        return option
+    text = editor.edit(decision.path, decision.passage)
+    return lambda _: text
+
+
+def _confirm(diff: Any) -> None:
+    say(
+        "\nThe result, against the version that is live now:"
+        if diff
+        else "\nThe live version stays as it is."
+    )
+    print_diffs(diff)
+    if not click.confirm("Apply it?", default=True):
+        raise SkillforgeError("Nothing was changed, and the skill is still held.")
+
+
+def _whole_options(hold: Hold) -> list[str]:
+    return ["both"] * hold.two_skills + ["ours"] * bool(hold.conflicts) + ["theirs"]
+
+
+def _print_hold(hold: Hold, verbose: bool) -> None:
+    paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
+    room = max(shutil.get_terminal_size().lines - _FRAME_LINES - 2, _LEAST_LINES)
+    shown = hold.decisions if verbose else hold.decisions[: room // _LEAST_LINES]
+    say()
+    for number in range(1, len(shown) + 1):
+        _print_decision(hold, number, None if verbose else (room // len(shown) - 1) // 3)
+    if rest := len(hold.decisions) - len(shown):
+        say(f"And {count(rest, 'more conflict')}; --verbose shows all.")
+    if not hold.decisions:
+        _print_change(hold, None if verbose else room)
+    ways = [*_whole_options(hold), *["edit", "model"] * bool(hold.decisions)]
+    say(addressed(f"\nSettle it: skillforge resolve {hold.name} {'|'.join(f'--{way}' for way in ways)}"))
+    if hold.decisions:
+        say(addressed(f"Or choose for each, and see the result first: skillforge resolve {hold.name} -i"))
+
+
+def _print_change(hold: Hold, room: int | None) -> None:
+    """What the other side has, when there is no single conflict to show."""
+    say("Theirs is a different skill:" if hold.conflicts and hold.two_skills else "Their change is:")
+    if room is None or sum(diff.patch.count("\n") + 3 for diff in hold.upstream) <= room:
+        return print_diffs(hold.upstream)
+    table((), [(f"  {diff.change}", diff.path) for diff in hold.upstream[: room - 2]])
+    say(f"--verbose shows the diff of {count(len(hold.upstream), 'file')}.")
+
+
+def _print_decision(hold: Hold, number: int, most: int | None) -> None:
+    """`most` is the lines that each side may take."""
+    decision = hold.decisions[number - 1]
+    say(f"{number}. {decision.path}: {decision.reason}", bold=True)
+    if "edit" not in decision.options:
+        return
+    sides = {"base": decision.base, "ours": decision.ours, hold.other_side: decision.theirs}
+    indent = max(map(len, sides)) + 5
+    pairs = zip(decision.ours, decision.theirs.partition("\n")[0], strict=False)
+    shared = next((place for place, (one, other) in enumerate(pairs) if one != other), 0)
+    for label, text in sides.items():
+        lines = text.splitlines() or ["(nothing)"]
+        if most is not None:
+            lines = _fitted(lines, most, columns() - indent, shared)
+        say(f"   {label}:".ljust(indent) + f"\n{' ' * indent}".join(lines))
+
+
+def _fitted(lines: list[str], most: int, width: int, shared: int) -> list[str]:
+    """Cut a side to its room. A long first line starts shortly before the sides part, at `shared`."""
+    if len(lines[0]) > width and shared > _LEAD:
+        lines = [f"…{lines[0][shared - _LEAD :]}", *lines[1:]]
+    ends = [""] * (most - 1) + [f" (+{count(len(lines) - most, 'line')})" * (len(lines) > most)]
+    return [
+        (line if len(line + end) <= width else f"{line[: width - len(end) - 1]}…") + end
+        for line, end in zip(lines, ends, strict=False)
+    ]

@@ -14,6 +14,7 @@ from skillforge.store.message import Commit
 from skillforge.store.store import DEFAULT_AGENT, VENDOR, Store
 
 _SHOWN = 8
+_CLOSES_OR_UNDOES = "^Proposal: |^This reverts commit "
 _FAILURES = 3  # in a row, before the model counts as failing
 
 
@@ -69,7 +70,11 @@ class Announcements:
         """Yield each thing that waits for the person, with a key that stays the same while it lasts."""
         home, prefix = self._store.home, f"proposal/{self._agent}/"
         if filed := {name.removeprefix(prefix) for name in branches if name.startswith(prefix)}:
-            closings = log(home.repository, f"agent/{self._agent}", f"^{VENDOR}", grep="^Proposal: ")
+            closings = log(home.repository, f"agent/{self._agent}", f"^{VENDOR}", grep=_CLOSES_OR_UNDOES)
+            undone: set[str] = set()
+            for commit in closings:
+                undone.update(() if commit.id in undone else commit.reverts)
+            closings = [one for one in closings if not (one.op == "reject" and one.id in undone)]
             waiting = filed - {commit.trailers.get("Proposal", "") for commit in closings}
             text = f"{count(len(waiting), 'proposal')} to review: {self._program} proposals list"
             yield from ((f"proposal {name}", text) for name in waiting)

@@ -103,9 +103,7 @@ def remove(context: Context, name: Names, quarantined: bool = False, bundles: Se
     if quarantined:
         if len(typed) != 1 or bundles:
             raise SkillforgeError("Discard one quarantined copy at a time.")
-        return Done.of(
-            context, typed[0], context.write(lambda tx: restoring.discard_quarantined(tx, typed[0]))
-        )
+        return discard_copy(context, typed[0], "")
 
     def build(transaction: Transaction) -> tuple[list[str], str]:
         revision = Revision.of(transaction)
@@ -120,12 +118,19 @@ def remove(context: Context, name: Names, quarantined: bool = False, bundles: Se
     return Done.of(context, ", ".join(names), commit)
 
 
-def restore(context: Context, name: str, dry_run: bool = False) -> Done:
+def discard_copy(context: Context, name: str, copy: str) -> Done:
+    """Discard the copy that the commit `copy` quarantined, or else all of the skill's."""
+    name = checked_name(name)
+    context.store.vendor()
+    return Done.of(context, name, context.write(lambda tx: restoring.discard_quarantined(tx, name, copy)))
+
+
+def restore(context: Context, name: str, dry_run: bool = False, copy: str = "") -> Done:
     """Bring back a removed skill, or the quarantined copy of one."""
     name = checked_name(name)
     context.store.vendor()
     return Done.of(
-        context, name, context.write(lambda tx: restoring.restore(tx, name, context.policy()), dry_run)
+        context, name, context.write(lambda tx: restoring.restore(tx, name, context.policy(), copy), dry_run)
     )
 
 

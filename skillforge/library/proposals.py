@@ -4,7 +4,7 @@ A proposal is a branch that never moves. A commit with its trailer, on the agent
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,9 +14,10 @@ from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.files import File, Folder
 from skillforge.core.lazy import LazyModule
 from skillforge.core.text import count
-from skillforge.library import layout, workspace
+from skillforge.library import layout, rewording, workspace
 from skillforge.library.context import Context, Note
 from skillforge.library.diffs import FileDiff
+from skillforge.library.history.revert import undone
 from skillforge.library.instructions import add_instructions
 from skillforge.library.memos import MEMOS
 from skillforge.library.proposed import Proposed
@@ -73,6 +74,14 @@ class Proposal:
     trial: str | None = None
     project: str | None = None  # the checkout, if the skill is a project's
     branch: str | None = None  # that approval has just made there
+    undone: bool = False  # it was approved, and that commit stands reverted
+    commit: str = ""  # the tip of its own branch
+    wording: dict[str, str] = field(default_factory=dict)  # by path, what it adds; only while it is open
+
+    @property
+    def standing(self) -> str:
+        """Its state, as a person is told it."""
+        return "undone" if self.undone else self.state
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,7 @@ class Filed:
     commit: Commit | None
     change: Proposed | None
     closing: Commit | None
+    undone: bool = False
 
     @property
     def verdict(self) -> Verdict | None:
@@ -126,7 +136,13 @@ class Queue:
     def _closings(self) -> dict[str, Commit]:
         revision = self._revision
         commits = log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=f"^{TRAILER}: ")
-        return {commit.trailers.get(TRAILER, ""): commit for commit in reversed(commits)}
+        # A proposal whose rejection was undone waits again.
+        standing = [one for one in commits if not (one.op == "reject" and one.id in self._undone)]
+        return {commit.trailers.get(TRAILER, ""): commit for commit in reversed(standing)}
+
+    @cached_property
+    def _undone(self) -> set[str]:
+        return undone(self._revision)
 
     def all(self) -> list[Filed]:
         """Oldest first."""
@@ -201,7 +217,8 @@ class Queue:
             change = Proposed.between(revision.at(base), revision.at(tip)) if base else None
             for path in change.paths if change else ():
                 revision.objects.tree(tip).file(path)
-            return Filed(name, revision.objects.commit(tip), change, closing)
+            is_undone = closing is not None and closing.id in self._undone
+            return Filed(name, revision.objects.commit(tip), change, closing, is_undone)
         except UNREADABLE:
             return unreadable
 
@@ -289,27 +306,40 @@ def approve(
     dry_run: bool = False,
     branch: str | None = None,
     draft_tests: Callable[[Proposed], Folder] = lambda _: {},
+    edit: Callable[[str, str], str] | None = None,
 ) -> Proposal:
     """Merge a proposal into the library as it is now, or into its project, perhaps on a new `branch`.
 
     `draft_tests` is for a lesson that an agent recorded for a project, where no later cycle can add one.
+    `edit` is given each file's path and the text that the proposal adds there, and returns new words for it.
     """
 
     def build(transaction: Transaction) -> Proposal:
         filed = _undecided(context, transaction, proposal, reopen)
         try:
-            commit = _apply(context, transaction, filed)
+            commit = _apply(context, transaction.side_line() if texts else transaction, filed)
         except SkillforgeError as error:
             raise SkillforgeError(
                 f"The proposal {filed.id} is {'damaged' if filed.damage() else 'stale'}. {error.message}",
                 error.hint or f"`skillforge proposals reject {filed.id}` closes it.",
             ) from error
+        if texts:  # the proposal itself applies, so a refusal now is of the new words
+            filed = _reworded(filed, texts)
+            commit = _apply(context, transaction, filed)
         return _report(context, filed, "approved", closed_by=commit)
 
     context.store.vendor()
     found = Queue(context).find(proposal)
+    texts: dict[str, str] = {}
+    if edit:
+        approve(context, proposal, reopen, True, branch)  # so that nobody rewords what cannot be applied
+        if not (wording := _wording(found)):
+            raise SkillforgeError(f"The proposal {found.id} adds no text, so there is nothing to reword.")
+        texts = {path: edit(path, text) for path, text in wording.items()}
+        if Queue(context).find(proposal).commit != found.commit:
+            raise SkillforgeError(f"The proposal {found.id} changed while you were rewording it.")
     if found.change and found.change.checkouts and not found.damage():
-        return _approve_for_project(context, found, reopen, dry_run, branch, draft_tests)
+        return _approve_for_project(context, _reworded(found, texts), reopen, dry_run, branch, draft_tests)
     if branch is not None:
         raise SkillforgeError(f"The proposal {found.id} is not for a project's skill, so it makes no branch.")
     if dry_run:
@@ -319,6 +349,18 @@ def approve(
         for path in _real_files(context, Queue(context).find(proposal)).values():
             workspace.mirror_file(context, path)
         return context.write(build)
+
+
+def _wording(filed: Filed) -> dict[str, str]:
+    passages = rewording.passages(filed.change) if filed.change else {}
+    return {path: passage.text for path, passage in passages.items()}
+
+
+def _reworded(filed: Filed, texts: Mapping[str, str]) -> Filed:
+    if not (texts and filed.change and filed.commit):
+        return filed
+    change, commit = rewording.reworded(filed.change, filed.commit, texts)
+    return replace(filed, change=change, commit=commit)
 
 
 def _approve_for_project(
@@ -390,14 +432,16 @@ def _main_commit(trial: Transaction, start: str) -> Commit:
 
 def _undecided(context: Context, transaction: Transaction, proposal: str, reopen: bool = False) -> Filed:
     filed = Queue(context, Revision.of(transaction)).find(proposal)
-    if filed.closing and (filed.verdict == "approved" or not reopen):
+    is_in_force = filed.verdict == "approved" and not filed.undone
+    if filed.closing and (is_in_force or not reopen):
         way_back = (
             f"`skillforge revert {filed.closing.id[:10]}` undoes it."
-            if filed.verdict == "approved" and not (filed.change and filed.change.checkouts)
+            if is_in_force and not (filed.change and filed.change.checkouts)
             else f"`skillforge proposals approve --reopen {filed.id}` applies it after all."
         )
-        raise SkillforgeError(f"The proposal {filed.id} is closed: it was {filed.verdict}.", way_back)
-    return filed
+        fate = f"{filed.verdict}{', and then undone' * filed.undone}"
+        raise SkillforgeError(f"The proposal {filed.id} is closed: it was {fate}.", way_back)
+    return replace(filed, undone=False)
 
 
 def _real_files(context: Context, filed: Filed) -> dict[str, str]:
@@ -460,12 +504,14 @@ def _with_state(context: Context, filed: Filed, draft: Transaction) -> Proposal:
 def _report(
     context: Context, filed: Filed, state: State, problem: str = "", closed_by: str | None = None
 ) -> Proposal:
-    report = Proposal(filed.id, filed.summary, state, problem, closed_by)
+    report = Proposal(filed.id, filed.summary, state, problem, closed_by, undone=filed.undone)
     commit, change = filed.commit, filed.change
     if not (commit and change) or filed.damage():
         return report
     return replace(
         report,
+        commit=commit.id,
+        wording=_wording(filed) if state == "open" else {},
         date=iso_time(commit.time),
         actor=commit.actor,
         why=reasons(commit),

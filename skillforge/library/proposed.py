@@ -108,7 +108,7 @@ class Proposed:
         return found + diff_folders(_files(self.before, self.tests), _files(self.after, self.tests))
 
     @property
-    def _main_diffs(self) -> list[FileDiff]:
+    def main_diffs(self) -> list[FileDiff]:
         """Without the tests that come with a change, since a model words those anew each time."""
         return [one for one in self.diffs if self.is_only_tests or not layout.is_in(one.path, layout.TESTS)]
 
@@ -116,7 +116,7 @@ class Proposed:
         """The lines added ("+") or removed ("-"), each with its file, without list markers."""
         return [
             (diff.path, without_marker(line[1:]))
-            for diff in self._main_diffs
+            for diff in self.main_diffs
             for line in diff.patch.split("\n")
             if line.startswith(sign) and line[1:].strip()
         ]
@@ -125,7 +125,7 @@ class Proposed:
     def gist(self) -> tuple[object, ...]:
         """A key that is equal for the same change, even to a version whose lists are numbered otherwise."""
         edits: list[object] = []
-        for diff in self._main_diffs:
+        for diff in self.main_diffs:
             old, new = (_lines_said(diff, signs) for signs in ((" ", "-"), (" ", "+")))
             for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
                 if kind != "equal":

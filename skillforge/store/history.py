@@ -16,18 +16,22 @@ def log(
     *revisions: str,
     paths: Sequence[str] = (),
     grep: str = "",
+    changing: str = "",
     limit: int | None = None,
     skip: int = 0,
 ) -> list[Commit]:
     """Commits newest first, children before parents. `^ID` leaves out what ID contains.
 
     With paths, it includes each merge that differs there from any of its parents.
+    `changing` keeps those that add or remove that text, in any case.
     """
     options = [f"--skip={skip}"]
     if limit is not None:
         options.append(f"--max-count={limit}")
     if grep:
         options += ["--extended-regexp", f"--grep={grep}"]
+    if changing:
+        options += [f"-S{changing}", "--regexp-ignore-case", "--no-textconv"]
     listing = git(
         repository,
         "log",

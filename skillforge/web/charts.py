@@ -1,6 +1,8 @@
-"""Lay out the two plots. Positions are percentages, so a plot stretches and its text does not."""
+"""Lay out the plots. Positions are percentages, so a plot stretches and its text does not."""
 
-from datetime import datetime
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from skillforge.model import Spending
@@ -8,6 +10,7 @@ from skillforge.observe.metrics import SkillStats, VersionStats
 
 MEASURES = ("invocation", "edited", "ineffective")
 _MOST_VERSIONS = 24
+_WEEKS = 8
 
 
 class Level(NamedTuple):
@@ -36,6 +39,24 @@ class Bar(NamedTuple):
 class SpendingPlot(NamedTuple):
     bars: list[Bar]
     cap: float  # its height
+
+
+class Week(NamedTuple):
+    monday: date
+    learned: int
+    came_back: int
+
+
+def weeks_plot(learned: Iterable[float], came_back: Iterable[float], now: float) -> list[Week]:
+    """Count these moments by week, ending with this one."""
+
+    def monday(moment: float) -> date:
+        day = date.fromtimestamp(moment)
+        return day - timedelta(days=day.weekday())
+
+    lessons, repeats = Counter(map(monday, learned)), Counter(map(monday, came_back))
+    mondays = [monday(now) - timedelta(weeks=ago) for ago in reversed(range(_WEEKS))]
+    return [Week(one, lessons[one], repeats[one]) for one in mondays]
 
 
 def metrics_plot(stats: SkillStats) -> list[Slot]:

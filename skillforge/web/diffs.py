@@ -1,11 +1,14 @@
 """Turn a unified diff into rows of text, with the changed words picked out."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from skillforge.library.diffs import FileDiff
 from skillforge.merge import word_diff
 
+_HUNK = re.compile(r"@@ \S+ \+(\d+)")
 _SIDES = ((-1, "removed"), (1, "added"))
 
 
@@ -21,7 +24,10 @@ def rows(patch: str, most: int | None = None) -> Iterator[Row]:
             yield from _change(list(group))
         else:
             for line in group:
-                yield Row("place", [(False, line)]) if line[:1] == "@" else Row("kept", [(False, line[1:])])
+                if not (place := _HUNK.match(line)):
+                    yield Row("kept", [(False, line[1:])])
+                elif int(place[1]) > 1:
+                    yield Row("place", [(False, f"line {place[1]}")])
     if most and len(lines) > most:
         yield Row("cut", [(False, f"… and {len(lines) - most:,} more lines")])
 
@@ -39,3 +45,14 @@ def _change(lines: list[str]) -> Iterator[Row]:
                     pieces = []
                 if part:
                     pieces.append((bool(sign), part))
+
+
+def added_text(diffs: Iterable[FileDiff]) -> str:
+    return "\n".join(
+        line[1:] for diff in diffs for line in diff.patch.split("\n") if line.startswith("+")
+    ).strip()
+
+
+def marked(text: str, other: str) -> list[tuple[bool, str]]:
+    """A text in pieces, each with whether `other` lacks it."""
+    return [(bool(sign), part) for sign, part in word_diff(other, text) if sign >= 0]

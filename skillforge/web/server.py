@@ -9,7 +9,7 @@ from flask import Flask, Response, abort, request
 from werkzeug.serving import make_server
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.web.pages import add_pages
+from skillforge.web.app import add_pages
 
 LOOPBACK = "127.0.0.1"
 _HEADERS = {

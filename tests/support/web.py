@@ -37,6 +37,14 @@ def hold(forge, upstream, name, ours="45 seconds"):
     forge("update", status=3)
 
 
+def hold_twice(forge, upstream):
+    """Hold `notes` with a conflict in its steps and one in its notes. Upstream also changes step 8."""
+    forge("edit", "notes", "--replace", "Do step 2", "Skip step 2")
+    upstream.edit("notes", "Do step 2", "Repeat step 2")
+    upstream.edit("notes", "step 8", "the last step")
+    hold(forge, upstream, "notes")
+
+
 def quarantine(forge, name, text="Gone."):
     write_files(forge.file(name).parent, {"SKILL.md": f"{text}\n"})
     forge.automatic_commit()

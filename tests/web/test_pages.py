@@ -86,7 +86,7 @@ def test_the_verifiers_verdict_is_shown_with_a_lesson_and_a_proposal(stocked, vi
     commit = submit(open_context(), lesson("notes", "Be brief.", verified="follows", trial="helps")).commit
     propose(Library(), lesson("notes", "Be rude.", verified="doubtful", trial="harms"))
     for view in ("/", f"/changes/{commit}", "/skills/notes"):
-        assert visit(view).words.count("verified: follows trial: helps") == 1
+        assert "verified: follows trial: helps" in visit(view).words
     assert "verified: doubtful trial: harms" in visit("/proposals").words
 
 
@@ -116,7 +116,7 @@ def test_a_held_fork_and_a_quarantined_copy_are_shown_and_settled(stocked, upstr
     web.hold(stocked, upstream, "notes")
     web.quarantine(stocked, "review")
     words = visit("/attention").words
-    assert re.search(r"Ours: SKILL.md .*45 seconds.* Upstream: SKILL.md .*60 seconds", words)
+    assert re.search(r"SKILL.md Before .*30 seconds.* Ours .*45 seconds.* Upstream's .*60 seconds", words)
     assert "Attention 2" in words and "Gone" in words
     visit("/resolve/theirs", {"skill": "notes"})
     assert "60 seconds" in stocked.text("notes")
@@ -141,7 +141,7 @@ def test_each_line_has_its_origin_through_moves_reverts_and_renames(stocked, ups
     assert lines["1. Begin."].commit != lines["2. Do step 1 of notes."].commit == lines["# notes"].commit
     assert lines["7. Do the seventh step of notes."].commit == ""
     words = visit("/skills/minutes").words
-    assert f"{taught[:7]} reflection “please always do that”" in words
+    assert f"{taught[:7]} automatically (reflection) “please always do that”" in words
     assert "Not yet committed" in words and "How it differs from upstream" in words
 
 
@@ -232,7 +232,7 @@ def test_only_our_own_page_with_the_token_may_read_or_post(stocked, visit):
 def test_a_wrong_address_gets_a_clear_page(stocked, visit):
     assert "Did you mean 'notes'?" in visit("/skills/note", status=404).words
     assert "no file in notes" in visit("/skills/notes", file="../review/SKILL.md", status=404).words
-    assert "no agent named" in visit("/", agent="nobody", status=404).words
+    assert "no profile named" in visit("/", agent="nobody", status=404).words
     for commit in ("zzz", "%00", "HEAD:skills"):
         assert "is not a commit" in visit(f"/changes/{commit}", status=404).words
     assert "no older changes" in visit("/", page=10**30).words

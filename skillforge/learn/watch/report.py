@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from skillforge.learn.fate import Fate
-from skillforge.learn.watch.lessons import Lessons
+from skillforge.learn.watch.lessons import Lessons, Taught
 from skillforge.learn.watch.records import Cause, Record, Records
 from skillforge.library.context import Context
-from skillforge.library.history.revert import undone
 from skillforge.library.proposals import Filed, Queue
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import open_ledger
@@ -64,14 +63,17 @@ class Learning:
     repeats: list[Repeat] = field(default_factory=list)  # newest first
 
 
-def learning(context: Context, name: str | None = None) -> Learning:
-    """Count the lessons of the library or of one skill, the conversations since, and the repeats."""
+def learning(context: Context, name: str | None = None, live: Sequence[Taught] | None = None) -> Learning:
+    """Count the lessons of the library or of one skill, the conversations since, and the repeats.
+
+    `live` spares tracing the lessons again.
+    """
     if not context.store.exists():
         return Learning()
     revision = context.revision()
     if name is not None:
         name = stats(context, name)[0].name  # which also knows the skills that only a host has
-    lessons = [one for one in Lessons(revision).live if name in (None, one.skill)]
+    lessons = [one for one in (Lessons(revision).live if live is None else live) if name in (None, one.skill)]
     since = min((lesson.origin.since for lesson in lessons), default=None)
     with open_ledger(context.home, context.agent) as ledger:
         records = Records(context, ledger.db).current()
@@ -91,18 +93,18 @@ def describe(context: Context, revision: Revision, records: Sequence[Record]) ->
     """Describe each repeat, with its proposal as that stands now."""
     if not records:
         return []
-    proposals, reverted = {one.id: one for one in Queue(context, revision).all()}, undone(revision)
-    return [_described(record, proposals.get(record.proposal), reverted) for record in records]
+    proposals = {one.id: one for one in Queue(context, revision).all()}
+    return [_described(record, proposals.get(record.proposal)) for record in records]
 
 
-def _described(record: Record, filed: Filed | None, reverted: set[str]) -> Repeat:
+def _described(record: Record, filed: Filed | None) -> Repeat:
     remedy, hint = "", _HINTS.get(record.cause, "")
     if filed and not filed.closing:
         remedy = f'"{filed.summary}" waits for your approval.'
         hint = f"`skillforge proposals show {filed.id}` shows it, for you to approve or reject."
     elif filed and filed.closing:
         verdict = "expired" if filed.verdict == "expired" else f"was {filed.verdict}"
-        remedy = f'"{filed.summary}" {verdict}{", and then reverted" * (filed.closing.id in reverted)}.'
+        remedy = f'"{filed.summary}" {verdict}{", and then reverted" * filed.undone}.'
     elif record.no_remedy:
         remedy = f"Nothing was proposed. {record.no_remedy}"
     elif record.needs_a_remedy:

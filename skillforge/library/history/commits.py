@@ -1,7 +1,7 @@
 """Read the agent's history, and undo part of it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -11,10 +11,11 @@ from skillforge.core.paths import checked_name
 from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.diffs import FileDiff, diff_folders
-from skillforge.library.history import blame
+from skillforge.library.history import blame, search
 from skillforge.library.history import revert as reverting
-from skillforge.library.history.revert import Reverted, find_commit, revert_run, undone
+from skillforge.library.history.revert import Reverted, find_commit, is_refusal, revert_run, undone
 from skillforge.library.history.timeline import Timeline
+from skillforge.library.memos import RULES
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.selection import choices_in, undo_choice
 from skillforge.skill.layout import MAIN, main_file
@@ -45,6 +46,7 @@ class Change:
     trial: str | None  # what its test showed: helps, unproved or harms
     person: str | None  # who made it, or whose agent did; only in a synced library
     machine: str | None  # and where
+    project: str | None  # if it holds only there
 
     @property
     def who(self) -> str:
@@ -70,6 +72,7 @@ class Change:
             trial=commit.trailers.get("Trial"),
             person=commit.person or None if is_synced else None,
             machine=commit.trailers.get("Machine") if is_synced else None,
+            project=commit.trailers.get("Project"),
         )
 
 
@@ -84,7 +87,8 @@ class LineOrigin(Change):
 class CommitDiff:
     diffs: list[FileDiff]
     omitted: int  # files past the limit
-    revertible: bool  # false for the first commit, and for one that changed no file
+    revertible: bool  # false for the first commit, and for most that changed no file
+    skills: int  # how many it changed, shown or not
 
 
 def log(context: Context, name: str | None = None, limit: int | None = None, skip: int = 0) -> list[Change]:
@@ -101,6 +105,19 @@ def log(context: Context, name: str | None = None, limit: int | None = None, ski
             revision.existing(name)
     gone, is_synced = undone(committed), _is_synced(context)
     return [Change.of(commit, is_synced, commit.id in gone) for commit in commits]
+
+
+def find(context: Context, query: search.Query, limit: int, skip: int = 0) -> tuple[list[Change], int]:
+    """Some of the commits that match, newest first, and how many do."""
+    if not context.store.exists():
+        return [], 0
+    revision = context.revision()
+    committed = revision.at(_tip(context))
+    commits = search.matching(committed, query)
+    if query.skill and not (commits or search.matching(committed, search.Query(skill=query.skill))):
+        revision.existing(query.skill)
+    gone, is_synced = undone(committed), _is_synced(context)
+    return [Change.of(one, is_synced, one.id in gone) for one in commits[skip:][:limit]], len(commits)
 
 
 def diff(context: Context, name: str) -> list[FileDiff]:
@@ -129,8 +146,13 @@ def change(context: Context, commit: str) -> Change:
     return Change.of(revision.objects.commit(found), _is_synced(context), found in undone(revision))
 
 
-def patch(context: Context, change: Change, most_files: int | None = None) -> CommitDiff:
-    """What a commit changed, from its first parent. Skills come before the records, and tests last."""
+def patch(
+    context: Context, change: Change, most_files: int | None = None, names: Collection[str] = ()
+) -> CommitDiff:
+    """What a commit changed, from its first parent. Skills come before the records, and tests last.
+
+    With `names`, only in the skill that has or had them.
+    """
     objects = context.store.drafts
     parents = objects.commit(change.commit).parents
     trees = objects.tree(parents[0]) if parents else objects.empty_tree(), objects.tree(change.commit)
@@ -138,10 +160,14 @@ def patch(context: Context, change: Change, most_files: int | None = None) -> Co
         trees[0].changed_paths(trees[1]),
         key=lambda path: (not layout.is_in(path, layout.SKILLS), layout.is_in(path, layout.TESTS)),
     )
+    revertible = bool(parents and paths) or is_refusal(objects, objects.commit(change.commit))
+    skills = len(set(map(layout.skill_of, paths)) - {""})
+    if names:
+        paths = [path for path in paths if layout.skill_named_by(path) in names or path == RULES.path]
     shown = paths[:most_files]
     old, new = ({path: file for path in shown if (file := tree.file(path))} for tree in trees)
     diffs = sorted(diff_folders(old, new), key=lambda diff: shown.index(diff.path))
-    return CommitDiff(diffs, len(paths) - len(shown), bool(parents and paths))
+    return CommitDiff(diffs, len(paths) - len(shown), revertible, skills)
 
 
 def origins(context: Context, name: str, file: str | None = None) -> list[LineOrigin]:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.library import layout
+from skillforge.library.history.quarantine import copies, take_out
 from skillforge.library.history.removals import last_version
-from skillforge.library.history.revert import revert
+from skillforge.library.history.revert import DISCARDED, revert
 from skillforge.library.history.timeline import Timeline
 from skillforge.library.history.undo import OverlapError
 from skillforge.library.identity import with_targets
@@ -17,8 +18,11 @@ from skillforge.store.message import Commit, Message
 from skillforge.store.transaction import Transaction
 
 
-def restore(transaction: Transaction, name: str, policy: Policy) -> str:
+def restore(transaction: Transaction, name: str, policy: Policy, copy: str = "") -> str:
+    """`copy` is the commit that quarantined the one to restore. The skill's other copies then stay."""
     revision = Revision.of(transaction)
+    if copy:
+        return _one_copy(transaction, name, policy, copy)
     if revision.is_quarantined(name):
         return _from_quarantine(transaction, name, policy)
     if revision.has(name):
@@ -38,12 +42,16 @@ def restore(transaction: Transaction, name: str, policy: Policy) -> str:
     return _put_back(transaction, name, version, policy, Message(f"Restore {name}", "revert", (name,), why))
 
 
-def discard_quarantined(transaction: Transaction, name: str) -> str:
+def discard_quarantined(transaction: Transaction, name: str, copy: str = "") -> str:
+    """`copy` is as for `restore`."""
     if not Revision.of(transaction).is_quarantined(name):
         raise unknown(
             "quarantined skill", name, list(transaction.tree.children(layout.QUARANTINE)), "skillforge status"
         )
     message = Message(f"Discard the quarantined copy of {name}", "remove", (name,), "It stays in history.")
+    if copy:
+        _, others = take_out(Revision.of(transaction), name, copy)
+        return transaction.commit(others, replace(message, trailers={DISCARDED: copy}))
     return transaction.commit({f"{layout.QUARANTINE}/{name}": None}, message)
 
 
@@ -103,6 +111,24 @@ def _from_quarantine(transaction: Transaction, name: str, policy: Policy) -> str
     return _put_back(
         transaction, name, version, policy, Message(subject, "revert", (name,), reverts=quarantine.id)
     )
+
+
+def _one_copy(transaction: Transaction, name: str, policy: Policy, commit: str) -> str:
+    revision, subject = Revision.of(transaction), f"Restore the quarantined {name}"
+    copy, others = take_out(revision, name, commit)
+    try:
+        return revert(transaction, copy.commit, policy, subject=subject, also=others).commit
+    except OverlapError:
+        # It may replace another copy whole, since that one can be had back.
+        timeline = Timeline(revision, name)
+        rivals = [one for one in timeline.changes() if one.op == "quarantine"]
+        is_a_copy = revision.folder(name) in [timeline.folder_at(one.parents[0]) for one in rivals]
+        if not (is_a_copy or revision.folder(name) == timeline.folder_at(commit)):
+            if copies(revision, name) == [copy]:
+                return _from_quarantine(transaction, name, policy)
+            raise
+    message = Message(subject, "revert", (name,), reverts=commit)
+    return transaction.commit({layout.skill_path(name): copy.entry} | others, message)
 
 
 def _only_updates_since(commits: list[Commit], quarantine: Commit) -> bool:

@@ -23,9 +23,11 @@ from skillforge.merge import merge_folders
 from skillforge.merge.results import noteworthy
 from skillforge.store.history import log
 from skillforge.store.message import COMMITTER, Commit, Message
+from skillforge.store.objects import Entry, Objects
 from skillforge.store.transaction import Transaction
 
 _MOST_NAMED = 8
+DISCARDED = "Discarded"  # a trailer: the quarantine whose copy a commit discards
 
 
 class NothingToRevertError(SkillforgeError):
@@ -71,6 +73,13 @@ def undone(revision: Revision, since: str | None = None) -> set[str]:
     return ids
 
 
+def is_refusal(objects: Objects, commit: Commit) -> bool:
+    """Whether it turns down a proposal or a copy, or undoes that. Reverting it may change no file."""
+    if reverted := next(filter(None, map(objects.resolve, commit.reverts)), None):
+        return is_refusal(objects, objects.commit(reverted))
+    return commit.op == "reject" or DISCARDED in commit.trailers
+
+
 def check_revertible(revision: Revision, commit: Commit) -> None:
     if commit.id in undone(revision, since=commit.id):
         raise SkillforgeError(f"{commit.id[:10]} has already been reverted.")
@@ -101,7 +110,7 @@ def revert(
     policy: Policy,
     why: str = "",
     subject: str = "",
-    also: Mapping[str, None] | None = None,
+    also: Mapping[str, Entry | None] | None = None,
     vendor: str = "",
 ) -> Reverted:
     """`vendor` is a commit to merge with it, which undoes the part that is on that branch."""
@@ -118,7 +127,7 @@ def revert(
     if undo.skills or vendor:
         changes |= caught_up(transaction, versions, upstream, policy, seen=upstream)[0]
     changes |= also or {}
-    if not transaction.changes_anything(changes):
+    if not (transaction.changes_anything(changes) or is_refusal(revision.objects, commit)):
         raise NothingToRevertError(
             f"There is nothing to revert: what {commit.id[:10]} changed is already gone."
         )

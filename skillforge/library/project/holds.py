@@ -1,8 +1,6 @@
 """Show and settle a hold, which is the library's or a project's."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
 
 from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.library.context import Context
@@ -13,7 +11,7 @@ from skillforge.library.project.lock import Locked, checked_source
 from skillforge.library.project.replica import Replica
 from skillforge.library.upstream import bundles, holds, vendoring
 from skillforge.library.upstream.catch_up import Outcome
-from skillforge.library.upstream.holds import Hold, Resolved
+from skillforge.library.upstream.holds import Hold, How, Resolved
 
 
 def held(context: Context, name: str, project: StrPath | None) -> Hold:
@@ -28,7 +26,7 @@ def held(context: Context, name: str, project: StrPath | None) -> Hold:
 def resolve(
     context: Context,
     name: str,
-    how: Literal["ours", "theirs", "both", "model"] | Callable[[str, str], str],
+    how: How,
     dry_run: bool,
     project: StrPath | None,
     branch: str | None,
@@ -47,7 +45,7 @@ def resolve(
         outcome = Outcome(
             done.name,
             "merged",
-            f"conflicts settled {'by hand' if callable(how) else f'with --{how}'}",
+            f"conflicts settled {f'with --{how}' if isinstance(how, str) else 'by hand'}",
             review=done.review,
         )
         return described(checkout, "Resolve", [outcome])
