@@ -32,7 +32,7 @@ test-crashes: .venv/installed-dev
 # Needs `chromium` on PATH.
 test-browser: .venv/installed-dev
 	$(BIN)/pip install -q playwright
-	$(BIN)/pytest -q tests/browser
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/browser
 
 # The README's five commands, with the program installed from a wheel and then from the last commit's git URL.
 test-install: .venv/installed-dev

@@ -16,8 +16,9 @@ def pytest_ignore_collect(config):
 
 @pytest.fixture(scope="session")
 def chromium():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     program = shutil.which("chromium")
     assert program, "Install Chromium, as with `apt-get install chromium`."
     with sync_playwright() as playwright:
@@ -38,6 +39,7 @@ def page(chromium, url):
     """A tab that must end with no script error, no blocked content and no request to anywhere else."""
     with chromium.new_context() as context:
         tab, faults = context.new_page(), []
+        tab.set_default_timeout(20_000)
         tab.on("pageerror", faults.append)
         tab.on("console", lambda message: faults.append(message.text))
         tab.on(
@@ -45,3 +47,8 @@ def page(chromium, url):
         )
         yield tab
     assert faults == []
+
+
+@pytest.fixture
+def visit(page, url):
+    return lambda view: page.goto(url.replace("/?", f"{view}?"))
