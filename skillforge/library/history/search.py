@@ -59,7 +59,7 @@ def choices(revision: Revision) -> tuple[list[str], list[str]]:
 
 
 def _makers(commit: Commit) -> tuple[str, str, str]:
-    return AUTOMATIC if commit.by_machine else PERSON, commit.person, commit.trailers.get("Machine", "")
+    return AUTOMATIC if commit.is_automatic else PERSON, commit.person, commit.trailers.get("Machine", "")
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
