@@ -113,7 +113,7 @@ def _choice(decision: Decision, option: str, editor: Editor) -> Any:
     """An edit is made once, though the result is first shown and then applied."""
     if option != "edit":
         return option
-    text = editor.edit(decision.path, decision.passage)
+    text = editor.edit(decision.path, f"{decision.ours or decision.theirs}\n")
     return lambda _: text
 
 

@@ -1,4 +1,8 @@
-"""Settle each conflict of a folder's merge by a choice of its own."""
+"""Settle each conflict of a folder's merge by a choice of its own.
+
+The choices are the places where the merge that prefers ours differs from the one that prefers theirs. So
+each is as small as it can be, and the same choice everywhere gives exactly that merge.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,21 +10,21 @@ from typing import Literal
 
 from skillforge.core.files import File, Folder
 from skillforge.merge import endings
-from skillforge.merge.files import draft_of
+from skillforge.merge.lines import DISTINCTIVE
 from skillforge.merge.rendering import renumbered
-from skillforge.merge.results import Conflict, Draft, FolderMerge, Prefer
-from skillforge.merge.sequences import edits, split_lines
-from skillforge.merge.settling import choose_lines
+from skillforge.merge.results import Draft, FolderMerge
+from skillforge.merge.sequences import Edit, common, edits, split_lines
+from skillforge.merge.settling import unnumbered
 from skillforge.skill.layout import body_of, is_markdown
+from skillforge.text.markdown import LIST_MARKER
 
 Side = Literal["ours", "theirs", "both"]
 Choice = Side | Callable[[str], str]  # a function edits the passage
-GAP = "…"
 
 
 @dataclass(frozen=True)
 class Decision:
-    """One choice to make. `base`, `ours` and `theirs` have only the lines that depend on it."""
+    """One choice to make. An edit replaces the text of `ours`."""
 
     path: str
     reason: str
@@ -28,7 +32,6 @@ class Decision:
     base: str = ""
     ours: str = ""
     theirs: str = ""
-    passage: str = ""  # the whole of it with ours chosen, which an edit replaces
 
 
 class Decisions:
@@ -36,11 +39,15 @@ class Decisions:
 
     def __init__(self, merge: FolderMerge, preferring: Callable[[str], Folder]) -> None:
         self._merge, self._preferring = merge, preferring
-        drafts = {path: draft_of(*sides) for path, sides in merge.sides.items()}
-        self._drafts = {path: draft for path, draft in drafts.items() if draft.conflicts}
-        self._whole = self._whole_files()
+        ours, theirs = preferring("ours"), preferring("theirs")
+        self._texts = {
+            path: _Text(path, base, ours[path], theirs[path])
+            for path, base in merge.bases.items()
+            if path in ours and path in theirs
+        }
+        self._whole = self._whole_files(ours, theirs)
         self.all = [
-            *(one for path in self._drafts for one in self._in_text(path)),
+            *(one for path, text in self._texts.items() for one in text.decisions(merge.conflicts[path])),
             *(Decision(", ".join(named), merge.conflicts[named[0]]) for named, _ in self._whole),
         ]
 
@@ -48,83 +55,130 @@ class Decisions:
         """The folder, given one of its options for each decision."""
         if side := _only_side(choices):
             return self._preferring(side)
-        folder, remaining = dict(self._merge.files), iter(choices)
-        for path, draft in self._drafts.items():
-            folder[path] = self._file(path, [next(remaining) for _ in draft.conflicts])
+        folder, remaining = dict(self._preferring("ours")), iter(choices)
+        for path, text in self._texts.items():
+            mine = [next(remaining) for _ in text.places]
+            folder[path] = self._preferring(side)[path] if (side := _only_side(mine)) else text.settled(mine)
         for (_, paths), choice in zip(self._whole, remaining, strict=True):
             chosen = self._preferring(str(choice))
             folder = {path: file for path, file in folder.items() if path not in paths}
             folder |= {path: chosen[path] for path in paths if path in chosen}
         return folder
 
-    def _whole_files(self) -> list[tuple[list[str], set[str]]]:
+    def _whole_files(self, ours: Folder, theirs: Folder) -> list[tuple[list[str], set[str]]]:
         """The conflicts that are not in a text, each with the paths that it settles.
 
         A rename or a clash of names also moves other paths, and then they are all one decision.
         """
-        named = [path for path in self._merge.conflicts if path not in self._drafts]
-        if not named:
-            return []
-        ours, theirs = self._preferring("ours"), self._preferring("theirs")
+        named = [path for path in self._merge.conflicts if path not in self._texts]
         moved = {path for path in ours.keys() ^ theirs.keys() if path not in self._merge.conflicts}
-        return [(named, {*named, *moved})] if moved else [([path], {path}) for path in named]
+        return [(named, {*named, *moved})] if named and moved else [([path], {path}) for path in named]
 
-    def _in_text(self, path: str) -> Iterator[Decision]:
-        ours = endings.plain(self._merge.sides[path][1])
-        header, position = ours.removesuffix(body_of(ours)) if is_markdown(path) else "", 0
-        for piece in self._drafts[path].pieces:
-            if isinstance(piece, Conflict):
-                mine, other = _chosen(piece, "ours"), _chosen(piece, "theirs")
-                # A key of the frontmatter cannot stand twice.
-                can_keep_both = position >= len(header) and _chosen(piece, "both") not in (mine, other)
-                options = ("ours", "theirs", *["both"] * can_keep_both, "edit")
-                yield Decision(
-                    path, self._merge.conflicts[path], options, *_narrowed(piece, mine, other), mine
-                )
-            position += len(piece if isinstance(piece, str) else piece.ours)
 
-    def _file(self, path: str, choices: list[Choice]) -> File:
-        if (side := _only_side(choices)) and (file := self._preferring(side).get(path)):
-            return file
-        remaining, sides = iter(choices), self._merge.sides[path]
-        pieces = self._drafts[path].pieces
-        draft = Draft([one if isinstance(one, str) else _chosen(one, next(remaining)) for one in pieces])
-        if is_markdown(path):
-            draft = renumbered(draft, endings.plain(sides[1]), endings.plain(sides[2]))
-        return File.of(endings.save_like(draft.text, *sides[:3]), self._merge.marked[path].mode)
+class _Text:
+    """One file's two outcomes. A place has a range of the lines of each."""
+
+    def __init__(self, path: str, base: str, ours: File, theirs: File) -> None:
+        self.path, self.saved, self.is_markdown = path, ours, is_markdown(path)
+        self.base, self.ours, self.theirs = (
+            split_lines(endings.plain(text)) for text in (base, ours.text, theirs.text)
+        )
+        text = "".join(self.ours)
+        self.header = text.removesuffix(body_of(text)).count("\n") if self.is_markdown else 0
+        self.places: list[Edit] = []
+        for found in edits(self._keys(self.ours), self._keys(self.theirs)):
+            for place in self._items(found):
+                while (earlier := self._tied_to(place)) is not None:
+                    first, self.places = self.places[earlier], self.places[:earlier]
+                    place = place._replace(start=first.start, new_start=first.new_start)
+                self.places.append(place)
+
+    def decisions(self, reason: str) -> Iterator[Decision]:
+        for place, base in zip(self.places, self._bases(), strict=True):
+            ours, theirs = ("".join(side).strip("\n") for side in self._sides(place))
+            # A key of the frontmatter cannot stand twice.
+            can_keep_both = bool(ours and theirs) and place.start >= self.header
+            options = ("ours", "theirs", *["both"] * can_keep_both, "edit")
+            yield Decision(self.path, reason, options, "".join(base).strip("\n"), ours, theirs)
+
+    def settled(self, choices: list[Choice]) -> File:
+        pieces, position = [], 0
+        for place, choice in zip(self.places, choices, strict=True):
+            pieces += [*self.ours[position : place.start], self._chosen(place, choice)]
+            position = place.end
+        text = "".join(pieces + self.ours[position:])
+        if self.is_markdown:
+            text = renumbered(Draft([text]), "".join(self.ours), "".join(self.theirs)).text
+        return File.of(endings.save_like(text, *[self.saved.text] * 3), self.saved.mode)
+
+    def _chosen(self, place: Edit, choice: Choice) -> str:
+        ours, theirs = ("".join(side) for side in self._sides(place))
+        if choice in ("ours", "theirs"):
+            return ours if choice == "ours" else theirs
+        if callable(choice):
+            text = endings.plain(choice(ours.strip("\n") + "\n")).strip("\n")
+        else:
+            is_paragraph = not "".join(self.ours[place.start - 1 : place.start]).strip() and not _is_item(
+                ours
+            )
+            text = ("\n\n" if self.is_markdown and is_paragraph else "\n").join(
+                [ours.strip("\n"), theirs.strip("\n")]
+            )
+        # The blank lines around a passage are the document's, and an editor or a form would lose them.
+        around = ours if ours.strip() else theirs
+        if not text.strip():
+            return ""
+        return around.replace(around.strip("\n"), text, 1) if around.strip() else f"{text}\n"
+
+    def _sides(self, place: Edit) -> tuple[list[str], list[str]]:
+        return self.ours[place.start : place.end], self.theirs[place.new_start : place.new_end]
+
+    def _keys(self, lines: list[str]) -> list[str]:
+        return list(map(unnumbered, lines)) if self.is_markdown else lines
+
+    def _items(self, place: Edit) -> list[Edit]:
+        """Neighbouring bullets or rows that both sides reworded are a choice each."""
+        ours, theirs = self._sides(place)
+        if not (self.is_markdown and len(ours) == len(theirs) and all(map(_is_item, ours + theirs))):
+            return [place]
+        return [
+            Edit(i, i + 1, j, j + 1) for j, i in enumerate(range(place.start, place.end), place.new_start)
+        ]
+
+    def _tied_to(self, place: Edit) -> int | None:
+        """The earlier place without which this one cannot be chosen, if there is one."""
+        if not self.places:
+            return None
+        last, (ours, theirs) = self.places[-1], self._sides(place)
+        if len({sum(map(_is_fence, side)) % 2 for side in self._sides(last)}) > 1:
+            return len(self.places) - 1
+        is_reworded = all(len(one) == len(other) for one, other in (self._sides(last), (ours, theirs)))
+        if not is_reworded and len("".join(self.ours[last.end : place.start]).strip()) < DISTINCTIVE:
+            return len(self.places) - 1
+        for number, (mine, other) in enumerate(map(self._sides, self.places)):
+            moved = {*mine} & {*theirs} | {*other} & {*ours}
+            if any(len(line) >= DISTINCTIVE for line in moved):
+                return number
+        return None
+
+    def _bases(self) -> Iterator[list[str]]:
+        """For each place, what the base has between the lines around it."""
+        was = {now: old for old, now in common(self._keys(self.base), self._keys(self.ours))}
+        was |= {-1: -1, len(self.ours): len(self.base)}
+        for place in self.places:
+            left, right = max(n for n in was if n < place.start) + 1, min(n for n in was if n >= place.end)
+            lines = self.base[was[left - 1] + 1 : was[right]]
+            # Where its neighbours were reworded too, each has its own line of the base.
+            yield lines[place.start - left : place.end - left] if len(lines) == right - left else lines
 
 
 def _only_side(choices: Sequence[Choice]) -> str:
     return next((side for side in ("ours", "theirs") if set(choices) <= {side}), "")
 
 
-def _chosen(conflict: Conflict, choice: Choice) -> str:
-    if isinstance(choice, str):
-        return choose_lines(conflict.base, conflict.ours, conflict.theirs, Prefer(choice), conflict.prose)
-    # The blank lines around a passage are the document's, and an editor or a form would lose them.
-    text = endings.plain(choice(_chosen(conflict, "ours"))).strip("\n")
-    around = conflict.ours if conflict.ours.strip() else conflict.theirs
-    return around.replace(around.strip("\n"), text, 1) if text.strip() else ""
+def _is_item(line: str) -> bool:
+    return bool(LIST_MARKER.match(line)) or line.startswith("|")
 
 
-def _narrowed(conflict: Conflict, ours: str, theirs: str) -> tuple[str, str, str]:
-    """Of the base and of the two outcomes, the lines that the choice decides."""
-    mine, other = split_lines(ours), split_lines(theirs)
-    found = list(edits(mine, other))
-    touched = set(split_lines(conflict.ours)) | set(split_lines(conflict.theirs))
-    differing = set(mine) ^ set(other)
-    base = split_lines(conflict.base)
-    return (
-        _excerpt(base, [n for n, line in enumerate(base) if line not in touched or line in differing]),
-        _excerpt(mine, [n for edit in found for n in range(edit.start, edit.end)]),
-        _excerpt(other, [n for edit in found for n in range(edit.new_start, edit.new_end)]),
-    )
-
-
-def _excerpt(lines: list[str], numbers: list[int]) -> str:
-    shown = []
-    for before, number in zip([None, *numbers], numbers, strict=False):
-        if before is not None and (skipped := lines[before + 1 : number]):
-            shown += [f"{GAP}\n"] if "".join(skipped).strip() else skipped
-        shown.append(lines[number])
-    return "".join(shown).strip("\n")
+def _is_fence(line: str) -> bool:
+    return line.lstrip().startswith(("```", "~~~"))

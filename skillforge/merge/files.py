@@ -49,7 +49,7 @@ def merge_file(
         return TextMerge(three_way(*sides))
     if any(File.of(side[:8000]).is_binary for side in sides):
         return TextMerge(ours, False, [], [Conflict(*sides)])
-    structured = _is_structured(sides, path)
+    structured = is_markdown(path) and max(map(len, sides)) <= LARGEST
     text = merge_lines(*sides)
     review: list[Remark] = []
     if text is None:
@@ -69,16 +69,6 @@ def merge_file(
         text, notes = drop_duplicates(*sides, text)
         review += notes
     return TextMerge(text, True, list(dict.fromkeys(review)))
-
-
-def draft_of(base: str, ours: str, theirs: str, path: str) -> Draft:
-    """The pieces of a merge that has conflicts, with plain line endings."""
-    sides = (base, ours, theirs)
-    return _merge_plain(sides, _is_structured(sides, path), False, None)
-
-
-def _is_structured(sides: tuple[str, str, str], path: str) -> bool:
-    return is_markdown(path) and max(map(len, sides)) <= LARGEST
 
 
 def _merge_plain(

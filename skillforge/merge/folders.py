@@ -226,7 +226,7 @@ def _merge_both(
         return File.of(merged.text, mode)
     result.conflicts[path] = Reason.BOTH_CHANGED() if base else Reason.BOTH_ADDED()
     result.marked[path], result.marker_sizes[path] = File.of(merged.text, mode), size
-    result.sides[path] = sides
+    result.bases[path] = sides[0]
     if not options.prefer:
         return ours
     if not base and options.prefer is not Prefer.BOTH:

@@ -105,7 +105,7 @@ class FolderMerge:
     """`files` never has markers. A path in `conflicts` keeps ours, or is settled if a side was preferred.
 
     `marked` has the marked-up text of each conflict that an editor can settle. Its markers are longer than
-    any that the file shows, and `marker_sizes` has their length. `sides` has what was merged there.
+    any that the file shows, and `marker_sizes` has their length. `bases` has the text that both changed.
     """
 
     files: Folder
@@ -113,7 +113,7 @@ class FolderMerge:
     marked: Folder = field(default_factory=dict)
     review: list[str] = field(default_factory=list)
     marker_sizes: dict[str, int] = field(default_factory=dict)
-    sides: dict[str, tuple[str, str, str, str]] = field(default_factory=dict)  # base, ours, theirs and path
+    bases: dict[str, str] = field(default_factory=dict)
 
     @property
     def clean(self) -> bool:

@@ -51,7 +51,7 @@ def choose_in(draft: Draft, prefer: Prefer) -> Draft:
 
 def choose_lines(base: str, ours: str, theirs: str, prefer: Prefer, prose: bool = False) -> str:
     sides = [split_lines(side) for side in (base, ours, theirs)]
-    return _Passage(sides, prefer, _unnumbered if prose else str, prose).settled()
+    return _Passage(sides, prefer, unnumbered if prose else str, prose).settled()
 
 
 def choose_cells(base: list[str], ours: list[str], theirs: list[str], prefer: Prefer) -> str:
@@ -90,7 +90,7 @@ def _unspaced(unit: str) -> str:
     return " ".join(unit.split())
 
 
-def _unnumbered(line: str) -> str:
+def unnumbered(line: str) -> str:
     return re.sub(r"^([ \t]*)\d+(?=[.)][ \t])", r"\g<1>1", line)
 
 

@@ -72,7 +72,9 @@ def _lesson(taught: Taught, came_back: int) -> Lesson:
     is_one_rule = taught.is_plain and (taught.origin.is_addition or taught.entry)
     text = without_marker(taught.text) if is_one_rule else commit.subject
     verdicts = commit.trailers.get("Verified"), commit.trailers.get("Trial")
-    return Lesson(commit.id, text, taught.skill, taught.project, *verdicts, came_back, not commit.is_automatic)
+    return Lesson(
+        commit.id, text, taught.skill, taught.project, *verdicts, came_back, not commit.is_automatic
+    )
 
 
 def _since(revision: Revision, last: _Seen) -> list[str]:

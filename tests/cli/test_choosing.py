@@ -60,7 +60,7 @@ def test_choices_cover_whole_files_and_the_frontmatter_and_keep_line_endings(sto
 
 def test_a_hold_fits_a_screen_however_long_or_many_its_conflicts(stocked, upstream, monkeypatch):
     def text(word, steps):
-        code = "".join(f"run --step {n} --mode {word if n in steps else 'base'}\n" for n in range(50))
+        code = "".join(f"run --step {n} --mode {word if n == steps[0] else 'base'}\n" for n in range(50))
         parts = "".join(f"## Part {n}\n\n{'Go on. ' * 30}Wait {word} times {n}.\n\n" for n in steps[1:])
         return {"skills/notes/SKILL.md": skill_text("notes", f"```sh\n{code}```\n\n{parts}")}
 
