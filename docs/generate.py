@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from skillforge.cli.root import GROUPS, root
+from skillforge.cli.root import COMMANDS, GROUPS, root
 from skillforge.core.settings import SETTINGS, Setting
 
 _NOTICE = "<!-- Written by `python docs/generate.py`. Change the code or that script, not this page. -->"
@@ -76,7 +76,7 @@ def commands() -> str:
     top = click.Context(root, info_name="skillforge", terminal_width=80, max_content_width=80)
     index, sections = ["| Group | Commands |", "|---|---|"], []
     for title, group in GROUPS.items():
-        shown = [command for command in group if not command.hidden]
+        shown = [COMMANDS[name] for name in group if not COMMANDS[name].hidden]
         index.append(f"| {title} | {', '.join(f'[{one.name}](#{one.name})' for one in shown)} |")
         sections += [f"## {title}\n", *(entry for command in shown for entry in _entries(command, top))]
     return "\n".join([_NOTICE, _COMMANDS, *index, "", *sections])

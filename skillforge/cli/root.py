@@ -1,38 +1,13 @@
 """The `skillforge` command: its subcommands as `--help` groups them, and the one error boundary."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
 
 from skillforge import __version__
-from skillforge.cli import (
-    agents,
-    config,
-    connect,
-    consolidate,
-    demo,
-    doctor,
-    edit,
-    history,
-    init,
-    merge_file,
-    observe,
-    project,
-    proposals,
-    reflect,
-    remember,
-    resolve,
-    schedule,
-    serve,
-    skills,
-    stalls,
-    status,
-    sync,
-    test,
-    upstream,
-)
 from skillforge.cli.output import complain, progress, warn
 from skillforge.cli.session import Session, addressed, session
 from skillforge.core.errors import SkillforgeError
@@ -45,48 +20,86 @@ if TYPE_CHECKING:
 else:
     damage = LazyModule("skillforge.store.damage")
 
-GROUPS: dict[str, list[click.Command]] = {
-    "Start": [
-        *(demo.demo, init.init, connect.connect, connect.disconnect),
-        *(status.status, config.config, agents.agent, doctor.doctor, doctor.completion),
-    ],
-    "Upstream": [
-        *(upstream.add, upstream.search, upstream.outdated, upstream.update),
-        *(upstream.attach, upstream.bundle, resolve.resolve),
-        *(sync.sync, sync.contribute, sync.take, project.project),
-    ],
-    "Skills": [
-        *(skills.list_skills, skills.show, skills.read, skills.path, skills.check),
-        *(edit.new, edit.import_skills, edit.fork, edit.teach, edit.edit, edit.remove, edit.restore),
-        *(edit.enable, edit.disable, edit.pin, edit.unpin),
-    ],
-    "History": [
-        *(history.log, history.diff, history.why, history.revert),
-        *(merge_file.merge_file, merge_file.git_hook),
-    ],
-    "Learning": [
-        *(observe.observe, observe.stats, reflect.reflect, remember.remember, reflect.context, stalls.stalls),
-        test.test,
-        *(consolidate.curate, consolidate.consolidate, proposals.proposals, schedule.run, schedule.schedule),
-    ],
-    "Serving": [serve.mcp, serve.web],
+# Each group's commands, each with the module in `cli/` that has it.
+GROUPS = {
+    "Start": {
+        "demo": "demo",
+        "init": "init",
+        "connect": "connect",
+        "disconnect": "connect",
+        "status": "status",
+        "config": "config",
+        "agent": "agents",
+        "doctor": "doctor",
+        "completion": "doctor",
+    },
+    "Upstream": {
+        **dict.fromkeys(("add", "search", "outdated", "update", "attach", "bundle"), "upstream"),
+        "resolve": "resolve",
+        "sync": "sync",
+        "contribute": "sync",
+        "take": "sync",
+        "project": "project",
+    },
+    "Skills": {
+        **dict.fromkeys(("list", "show", "read", "path", "check"), "skills"),
+        **dict.fromkeys(("new", "import", "fork", "teach", "edit", "remove", "restore"), "edit"),
+        **dict.fromkeys(("enable", "disable", "pin", "unpin"), "edit"),
+    },
+    "History": {
+        **dict.fromkeys(("log", "diff", "why", "revert"), "history"),
+        **dict.fromkeys(("merge-file", "git-hook"), "merge_file"),
+    },
+    "Learning": {
+        "observe": "observe",
+        "stats": "observe",
+        "reflect": "reflect",
+        "remember": "remember",
+        "context": "reflect",
+        "stalls": "stalls",
+        "test": "test",
+        "curate": "consolidate",
+        "consolidate": "consolidate",
+        "proposals": "proposals",
+        "run": "schedule",
+        "schedule": "schedule",
+    },
+    "Serving": {"mcp": "serve", "web": "serve"},
 }
-
+_MODULES = {name: module for group in GROUPS.values() for name, module in group.items()}
 
 # What `--help` shows, so that it fits one screen.
 EVERYDAY = [
-    *(init.init, status.status, upstream.add, upstream.update, skills.list_skills, edit.teach),
-    *(proposals.proposals, test.test, history.log, history.why, history.revert, serve.web),
+    *("init", "status", "add", "update", "list", "teach"),
+    *("proposals", "test", "log", "why", "revert", "web"),
 ]
 _EXIT_STATUS = (
     "Exit status: 0 done; 1 refused, with nothing changed; 2 wrong usage; 3 done, but it needs you."
 )
 
 
+class _Commands(Mapping[str, click.Command]):
+    """The commands by name. A module is imported only when one of its commands is asked for."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        found = vars(import_module(f"skillforge.cli.{_MODULES[name]}")).values()
+        return next(one for one in found if isinstance(one, click.Command) and one.name == name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+COMMANDS = _Commands()
+
+
 class _Root(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shows_all = ctx.meta.get("help_all")
-        for title, commands in (GROUPS if shows_all else {"Everyday commands": EVERYDAY}).items():
+        for title, names in (GROUPS if shows_all else {"Everyday commands": EVERYDAY}).items():
+            commands = [COMMANDS[name] for name in names]
             rows = [(str(one.name), one.get_short_help_str(62)) for one in commands if not one.hidden]
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(11), summary) for name, summary in rows])
@@ -104,7 +117,7 @@ def _show_all_help(context: click.Context, _: click.Parameter, is_given: bool) -
 
 @click.group(
     cls=_Root,
-    commands=[command for commands in GROUPS.values() for command in commands],
+    commands=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"]},
     invoke_without_command=True,
 )
@@ -123,7 +136,7 @@ def root(context: click.Context, agent: str | None) -> None:
     """Keep an AI agent's skills in git: learn, take updates, undo anything."""
     session().agent = agent
     if context.invoked_subcommand is None:
-        context.invoke(status.status)
+        context.invoke(COMMANDS["status"])
 
 
 def run(arguments: Sequence[str]) -> int:
