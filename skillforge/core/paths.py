@@ -11,6 +11,7 @@ from skillforge.core import limits
 from skillforge.core.errors import SkillforgeError
 
 MAX_NAME = 64
+_PLAIN = "abcdefghijklmnopqrstuvwxyz0123456789-_."
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 # Windows and macOS also open .git under these spellings.
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
@@ -71,7 +72,7 @@ def is_name(name: str) -> bool:
     return (
         0 < len(name) <= MAX_NAME
         and name[0].isalnum()
-        and all(unicodedata.category(char)[0] in "LMN" or char in "-_." for char in name)
+        and all(unicodedata.category(char)[0] in "LMN" or char in "-_." for char in name.strip(_PLAIN))
         and ".." not in name
         and not name.endswith((".", ".lock"))
         and not _DEVICE.fullmatch(name)
@@ -103,7 +104,9 @@ def path_fault(path: str) -> PathFault | None:
     if path.count("/") > limits.FOLDER_DEPTH:
         return PathFault.TOO_DEEP
     for part in path.split("/"):
-        visible = "".join(char for char in part if unicodedata.category(char) != "Cf")
+        visible = (
+            part if part.isascii() else "".join(one for one in part if unicodedata.category(one) != "Cf")
+        )
         if part in ("", ".", "..") or _GIT_FOLDER.fullmatch(visible):
             return PathFault.ESCAPES
         if re.search("[\\\\\x00-\x1f\x7f\ud800-\udfff]", part) or len(part.encode()) > 200:

@@ -21,6 +21,7 @@ _REFERENCE = re.compile(
     | (?<=`)(?P<own>(?:\./)?(?:references|scripts|assets)/{_PATH}+\.\w+)(?=[`#\s])""",
     re.VERBOSE | re.MULTILINE,
 )
+_CLUE = re.compile(r"[\]/]")  # a reference lies on one line, which has one of these
 _ALLOWED_TOOLS = re.compile(r"^allowed-tools:.*(?:\n[ \t-].*)*", re.MULTILINE)
 _CODE_SPAN = re.compile(r"(`+).+?\1")
 _EXAMPLE = re.compile(r"(?i)\bexamples?\b(?![/.-]\w)|\be\.g\.|\bsuch as\b|\bfor instance\b")
@@ -58,7 +59,7 @@ def references(path: str, file: File) -> Iterator[Reference]:
     body = split_header(text)[1] if is_prose else 0
     tools = _ALLOWED_TOOLS.search(text, 0, body)
     in_tools = [one for one in _REFERENCE.finditer(text, *tools.span()) if one["plugin"]] if tools else []
-    for match in chain(in_tools, _REFERENCE.finditer(text, body)):
+    for match in chain(in_tools, _matches(text, body)):
         group = match.lastgroup or ""
         form = Form.VARIABLE if group == "after" else Form[group.upper()]
         start, written = match.start(group), match["inside"] or match[group]
@@ -70,6 +71,14 @@ def references(path: str, file: File) -> Iterator[Reference]:
         if kept and (is_prose or form not in (Form.LINK, Form.OWN)):
             end = match.end() - len(written) + len(kept)
             yield Reference(form, unquote(kept), start, end, match["quote"] or "")
+
+
+def _matches(text: str, start: int) -> Iterator[re.Match[str]]:
+    """The pattern is slow, so it is tried only on the lines that could match."""
+    while clue := _CLUE.search(text, start):
+        end = text.find("\n", clue.start()) + 1 or len(text)
+        yield from _REFERENCE.finditer(text, max(start, text.rfind("\n", start, clue.start())), end)
+        start = end
 
 
 def rewritten(path: str, file: File, new_path: Callable[[Reference], str | None]) -> File:
@@ -123,7 +132,8 @@ def dead_references(name: str, folder: Folder, has: Callable[[str], bool]) -> li
         return any(has(f"{other}/{reference.path}") for other in names)
 
     found, main = [], main_text(folder)
-    is_about_skills = len(re.findall(r"(?<!/)SKILL\.md", main)) > 2  # its paths tell of the reader's skill
+    # Then its paths tell of the reader's skill.
+    is_about_skills = main.count("SKILL.md") - main.count("/SKILL.md") > 2
     for path, file in folder.items():
         is_main = bool(main_file([path]))
         is_read = is_main or (posixpath.basename(path) in main and not _SAMPLES.search(path))

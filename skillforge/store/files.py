@@ -13,6 +13,8 @@ from skillforge.core.files import EXECUTABLE, REGULAR, SYMLINK, File, Folder
 from skillforge.core.paths import folded, prefixes
 from skillforge.core.platform import flush
 
+_FLUSHERS = 16
+
 
 class Replacement(NamedTuple):
     path: str
@@ -108,8 +110,10 @@ class WorktreeFiles:
             for path, copy in copies.items():
                 _create(copy, files[path])
             # Together, since a disk commits many fsyncs at once.
-            with ThreadPoolExecutor(16) as pool:
-                list(pool.map(flush, (copies[path] for path in files if files[path].mode != SYMLINK)))
+            regular = [copies[path] for path in files if files[path].mode != SYMLINK]
+            shares = [regular[first::_FLUSHERS] for first in range(min(_FLUSHERS, len(regular)))]
+            with ThreadPoolExecutor(_FLUSHERS) as pool:
+                list(pool.map(lambda share: list(map(flush, share)), shares))
             yield copies
         finally:
             shutil.rmtree(stage, ignore_errors=True)

@@ -180,7 +180,7 @@ class Objects:
         return File(self.data(entry), entry.mode)
 
     def data(self, entry: Entry) -> bytes:
-        return self.repository[entry.id].read_raw()
+        return self.repository.odb.read(entry.id)[1]  # a look-up first would unpack and hash it twice
 
     def size(self, entry: Entry) -> int:
         return self.repository.odb.read_header(entry.id)[1]
