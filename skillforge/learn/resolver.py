@@ -2,17 +2,10 @@
 
 import json
 
-from pydantic import BaseModel
-
 from skillforge.core.errors import SkillforgeError
 from skillforge.learn.prompts import prompt
 from skillforge.library.context import Context
 from skillforge.merge import Conflict
-from skillforge.model import require_model
-
-
-class Passage(BaseModel):
-    text: str | None
 
 
 class ProseResolver:
@@ -39,6 +32,14 @@ class ProseResolver:
         return {"Model": self._model_name} if any(self._answers.values()) else {}
 
     def _call(self, conflict: Conflict) -> str | None:
+        # These are slow to import, and most updates meet no conflict.
+        from pydantic import BaseModel
+
+        from skillforge.model import require_model
+
+        class Passage(BaseModel):
+            text: str | None
+
         model = require_model(self._context, "merging")
         self._model_name = model.name
         sides = {"base": conflict.base, "ours": conflict.ours, "theirs": conflict.theirs}

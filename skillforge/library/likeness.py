@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 from skillforge.core.files import Folder
+from skillforge.skill.header import read_header
 from skillforge.skill.layout import is_added, is_markdown, main_text, split_header
 from skillforge.text.words import words_of
 
@@ -21,8 +22,6 @@ def likeness(one: Folder, other: Folder) -> float:
 
 def is_copy(one: Folder, other: Folder) -> bool:
     """Sure enough for a skill that was gone for a while, and kept neither its name nor its folder."""
-    from skillforge.skill.header import read_header
-
     descriptions = {read_header(main_text(side)).text("description") for side in (one, other)}
     return len(descriptions) == 1 and likeness(one, other) >= COPY
 

@@ -17,6 +17,7 @@ from skillforge.library.revision import Revision
 from skillforge.library.upstream.cautions import new_powers
 from skillforge.library.versions import removal
 from skillforge.skill.edit import add_rule, has_rule
+from skillforge.skill.header import write_header
 from skillforge.skill.layout import MAIN, main_file
 from skillforge.skill.relocate import relocate
 from skillforge.skill.validate import MAX_DESCRIPTION, adds_conflict_markers
@@ -57,8 +58,6 @@ def create(transaction: Transaction, name: str, folder: Folder, message: Message
 
 
 def new_folder(name: str, description: str, body: str, project: str = "") -> Folder:
-    from skillforge.skill.header import write_header  # YAML is slow to import
-
     description = one_line(description)
     if not 0 < len(description) <= MAX_DESCRIPTION:
         raise SkillforgeError(

@@ -19,6 +19,7 @@ from skillforge.library.history.reconcile import corrected
 from skillforge.library.identity import align, attached
 from skillforge.library.layout import skill_path
 from skillforge.library.revision import Revision
+from skillforge.skill.header import read_header
 from skillforge.skill.layout import main_file, split_header
 from skillforge.store.message import COMMITTER
 from skillforge.store.store import Store
@@ -131,8 +132,6 @@ class Untracked:
 
 def resembles(text: str, other: str) -> bool:
     """Whether two SKILL.md texts under one name are one skill, and not a new one that took the name."""
-    from skillforge.skill.header import read_header
-
     ours, theirs = (
         {line for line in one[split_header(one)[1] :].splitlines() if line.strip() and line[0] != "#"}
         for one in (text, other)

@@ -3,17 +3,17 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
-
-import frontmatter
-import yaml
-from frontmatter.default_handlers import YAMLHandler
+from typing import TYPE_CHECKING, Any
 
 from skillforge.core import limits
+from skillforge.core.lazy import LazyModule
 from skillforge.skill.layout import split_header
 
-# The base loader keeps every value as typed: `1.10` and `no` stay text.
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+if TYPE_CHECKING:
+    from skillforge.skill import strict_yaml
+else:  # YAML is slow to import, and most commands read no frontmatter
+    strict_yaml = LazyModule("skillforge.skill.strict_yaml")
+
 _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*)", re.MULTILINE)
 
 
@@ -25,21 +25,6 @@ class Header:
     def text(self, key: str) -> str:
         value = self.fields.get(key)
         return value.strip() if isinstance(value, str) else ""
-
-
-class _TooComplexError(Exception):
-    pass
-
-
-class _BoundedHandler(YAMLHandler):  # type: ignore[misc,unused-ignore]
-    def load(self, fm: str, **kwargs: object) -> Any:
-        depth = aliases = 0
-        for event in yaml.parse(fm, Loader=_Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
-            if depth > limits.YAML_DEPTH or aliases > limits.YAML_ALIASES:
-                raise _TooComplexError
-        return yaml.load(fm, Loader=_Loader)
 
 
 def read_header(text: str) -> Header:
@@ -54,29 +39,22 @@ def read_header(text: str) -> Header:
         return Header(fault=f"its frontmatter is over the limit of {limits.HEADER_CHARACTERS:,} characters")
     source = re.sub("[\ud800-\udfff]", "\ufffd", source).replace("\r\n", "\n")
     try:
-        fields = _parse(source)
+        fields = strict_yaml.parse(source)
         if fields is not None:
             return Header(fields)
         return Header(_parse_each_entry(source), "its frontmatter is not strict YAML (quote the value)")
-    except _TooComplexError:
+    except strict_yaml.TooComplexError:
         return Header(
             fault=f"its frontmatter is over the limit of {limits.YAML_DEPTH} levels "
             f"or {limits.YAML_ALIASES} aliases"
         )
 
 
-def _parse(source: str) -> dict[str, Any] | None:
-    try:
-        return dict(frontmatter.parse(f"---\n{source}\n---\n", handler=_BoundedHandler())[0])
-    except (yaml.YAMLError, ValueError):
-        return None
-
-
 def _parse_each_entry(source: str) -> dict[str, Any]:
     """An entry that is not YAML, such as `description: Month end: close`, is read as plain text."""
     fields: dict[str, Any] = {}
     for entry in _ENTRY.finditer(source):
-        fields |= _parse(entry[0]) or {entry[1]: " ".join(entry[2].split())}
+        fields |= strict_yaml.parse(entry[0]) or {entry[1]: " ".join(entry[2].split())}
     return fields
 
 
@@ -88,7 +66,7 @@ def scalar(value: str) -> str:
     """One line of text as YAML that every host reads back as that text."""
     value = " ".join(value.split())
     is_plain = re.fullmatch(r"[^\W\d_][^:#]*", value) and value.isprintable() and "---" not in value
-    if is_plain and yaml.safe_load(value) == value:
+    if is_plain and strict_yaml.reads_as_itself(value):
         return value
     # Some readers end the frontmatter at any "---", even inside quotes.
     return json.dumps(value, ensure_ascii=False).replace("---", r"-\x2d-")

@@ -6,13 +6,11 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from skillforge.core.files import File, Folder
+from skillforge.skill.header import read_header
 from skillforge.skill.layout import MAIN, is_markdown, is_part, main_file, split_header
-
-if TYPE_CHECKING:
-    from skillforge.skill.header import Header
 
 
 class Kind(Enum):
@@ -162,7 +160,7 @@ def _in_codex_metadata(path: str, file: File) -> Iterator[Runnable]:
     if "dependencies" not in file.text:
         return
     source = re.sub(r"(?m)^---\s*$", "", file.text.removeprefix("\ufeff"))
-    header = _header(f"---\n{source}\n---\n")
+    header = read_header(f"---\n{source}\n---\n")
     if commands := _commands(needs := header.fields.get("dependencies")):
         yield Runnable(Kind.MCP_SERVERS, path, tuple(commands), needs)
     elif header.fault:
@@ -191,7 +189,7 @@ def _in_header(path: str, text: str) -> Iterator[Runnable]:
     source = split_header(text)[0] or ""
     if not _MAY_RUN.search(source) and "\\" not in source:  # a quoted key can be spelt with escapes
         return
-    header = _header(text)
+    header = read_header(text)
     for key, kind in _HEADER_KEYS.items():
         if value := header.fields.get(key) or _at(header.fields, "<<", key):
             yield Runnable(kind, path, tuple(_commands(value) or _texts(value)), value)
@@ -237,12 +235,6 @@ def _objects(value: object) -> Iterator[dict[str, Any]]:
             waiting += reversed(node.values())
         elif isinstance(node, list):
             waiting += reversed(node)
-
-
-def _header(text: str) -> "Header":
-    from skillforge.skill.header import read_header  # YAML is slow to import, and few skills need it
-
-    return read_header(text)
 
 
 def _json(file: File) -> object:

@@ -16,12 +16,13 @@ _STOPS = ".,;:!?。，、；：！？"
 # Code, quotations and links are one word each, and so is a character of a script that has no spaces.
 # Any other run of characters is one word, less the punctuation that closes it.
 _RUN = rf"[^\s{UNSPACED}。，、；：！？]"
-_WORD = re.compile(
+# Patterns with these scripts are compiled on first use: that is slow, and most commands need none.
+_WORD = (
     r"""(`+).+?\1|"[^"]+"|\[[^\][]*\]\([^()]*\)|(?i:e\.g\.|i\.e\.|etc\.|vs\.)|(?<!\S)\.+(?!\S)"""
     rf"|{_RUN}+(?<![{_STOPS}])|\S"
 )
-# These two are compiled on first use: a class of so many characters is slow, and the hook needs neither.
 _LETTERS = rf"[^\W{UNSPACED}]+|[{UNSPACED}]"
+_TERM = rf"([{_HAN}]+)|([{_THAI}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0dff])+)"
 _AS_WRITTEN = rf"""(?x)\s*(?:[{UNSPACED}][。！？]?
     |(?:`[^`\n]{{1,300}}`|\[[^\]\n]{{0,300}}\]\([^)\s]{{0,300}}\)|"[^"\n]{{1,80}}"|[^\s{UNSPACED}])+)"""
 _SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?。！？][*_"'”)\]]{0,4}\s*$""")
@@ -40,7 +41,6 @@ NEGATION = re.compile(
 )
 _EXCEPTION = re.compile(r"(?i)\b(?:unless|except)\b")
 
-_TERM = re.compile(rf"([{_HAN}]+)|([{_THAI}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0dff])+)")
 _LIST_NUMBER = re.compile(r"^[ \t>]*(?:step )?\d+(?:[.):][ \t]|、|\.(?=[^\0-\x7f]))", re.MULTILINE)
 _COMMON = frozenset(
     re.findall(
@@ -61,7 +61,7 @@ def split_words(text: str) -> list[str]:
     words: list[str] = []
     text = _BOLD.sub(r"\1", unicodedata.normalize("NFC", text).translate(_STRAIGHT))
     is_shouted = text.isupper() and text.count(" ") > 1
-    for found in _WORD.finditer(text):
+    for found in re.finditer(_WORD, text):
         word = found[0]
         if not word.strip(".") and text[found.start() - 1 : found.start()].isspace():
             word = f"`{word}`"  # a folder, not a full stop
@@ -122,7 +122,7 @@ def mentions(text: str, words: str) -> bool:
 
 def split_runs(text: str) -> list[tuple[str, str, str]]:
     """Each run of letters and digits, as one of three: Chinese or Japanese, Thai or the like, or a word."""
-    return _TERM.findall(text)
+    return re.findall(_TERM, text)
 
 
 def terms_of(text: str) -> Iterator[str]:

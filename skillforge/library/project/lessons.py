@@ -8,16 +8,17 @@ import tomllib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File, Folder
 from skillforge.core.home import Home
+from skillforge.core.lazy import LazyModule
 from skillforge.core.paths import is_name
 from skillforge.library import forks, layout
 from skillforge.library.context import Context
 from skillforge.library.forks import Changes
 from skillforge.library.layout import skill_path, tests_path
-from skillforge.library.project.change import ProjectChange, Target, change_project
 from skillforge.library.project.checkout import SKILLS, Checkout, StrPath, find_root
 from skillforge.library.project.lock import LOCK
 from skillforge.library.proposed import Proposed
@@ -27,6 +28,11 @@ from skillforge.skill.edit import has_rule
 from skillforge.skill.layout import main_text
 from skillforge.store.message import Commit, Message
 from skillforge.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from skillforge.library.project import change as changing
+else:  # it loads all of `update`, which only an approval needs
+    changing = LazyModule("skillforge.library.project.change")
 
 
 class AlreadyThereError(SkillforgeError):
@@ -121,10 +127,10 @@ def approve(
     branch: str | None,
     dry_run: bool,
     draft_tests: Callable[[Proposed], Folder],
-) -> ProjectChange:
+) -> "changing.ProjectChange":
     """Give the lesson to its project. The message has nothing of the conversation that it came from."""
 
-    def build(checkout: Checkout) -> ProjectChange:
+    def build(checkout: Checkout) -> changing.ProjectChange:
         name = _put(checkout, change)
         drafted = {} if change.tests or commit.actor != "agent" or dry_run else draft_tests(change)
         for path, file in drafted.items():
@@ -139,9 +145,9 @@ def approve(
         origin = (
             "An agent learned this, and a person approved it." if commit.is_automatic else "Taught by hand."
         )
-        return ProjectChange([], [], commit.subject, " ".join([origin, *lines]))
+        return changing.ProjectChange([], [], commit.subject, " ".join([origin, *lines]))
 
-    return change_project(context, Target(root_of(change), branch, dry_run), build)
+    return changing.change_project(context, changing.Target(root_of(change), branch, dry_run), build)
 
 
 def _put(checkout: Checkout, change: Proposed) -> str:
