@@ -3,7 +3,7 @@
 Usage: python benchmarks/merge.py CORPUS [--list]
 
 CORPUS is gzipped JSON lines with `id`, `kind` (learned, replay, real or open), `repo`, `path`, `base`,
-`ours`, `theirs`, `truth` and `must_keep`. docs/merging.md explains the kinds and the scoring.
+`ours`, `theirs`, `truth` and `must_keep`. docs/measurements.md explains the kinds and scoring.
 """
 
 import argparse

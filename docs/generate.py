@@ -33,7 +33,7 @@ Nothing prompts without a terminal. An error is one line that names the cause, o
 | 2 | Wrong usage |
 | 3 | Done, but something needs you, such as a held fork, or a step that failed after the change |
 
-Where a command lists them, `--json` prints its [result](python.md#results) as JSON, and `--dry-run` says \
+Where a command lists them, `--json` prints its [result](../python.md#results) as JSON, and `--dry-run` says \
 what would happen and changes nothing.
 """
 
@@ -114,4 +114,4 @@ PAGES = {"commands.md": commands, "configuration.md": configuration}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():
-        Path(__file__).with_name(page).write_text(write(), "utf-8")
+        (Path(__file__).parent / "reference" / page).write_text(write(), "utf-8")

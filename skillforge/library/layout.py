@@ -1,4 +1,4 @@
-"""Every path on a branch. docs/format.md says what each one holds."""
+"""Every path on a branch. docs/reference/format.md says what each one holds."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ def no_client_on_the_path(monkeypatch, tmp_path):
 
 
 def test_each_host_can_be_found_and_is_in_the_manual():
-    manual = (ROOT / "docs/hosts.md").read_text()
+    manual = (ROOT / "docs/reference/hosts.md").read_text()
     assert not HOSTS.keys() & {host.name for host in SKILLS_ONLY}
     for host in (*HOSTS.values(), *SKILLS_ONLY):
         assert host.home and f"| `{host.name}` |" in manual

@@ -9,7 +9,7 @@ import pytest
 
 import skillforge
 from skillforge.core import limits
-from tests.support.manual import DOCS
+from tests.support.manual import DOCS, REFERENCE
 
 GENERATED = runpy.run_path(str(DOCS / "generate.py"))["PAGES"]
 METHODS, RESULTS = (DOCS / "python.md").read_text().split("## Methods of `Library`")[1].split("## Results")
@@ -18,7 +18,7 @@ INTERNAL = {"transcripts_sent"}  # it serves only the command `init`, and is not
 
 @pytest.mark.parametrize("page", GENERATED)
 def test_a_generated_page_is_current(page):
-    assert (DOCS / page).read_text("utf-8") == GENERATED[page](), "Run `python docs/generate.py`."
+    assert (REFERENCE / page).read_text("utf-8") == GENERATED[page](), "Run `python docs/generate.py`."
 
 
 def parameters(method):
@@ -49,7 +49,7 @@ def test_results_have_the_fields_that_the_api_page_promises():
 
 
 def test_the_limits_page_states_every_limit():
-    page = (DOCS / "limits.md").read_text()
+    page = (REFERENCE / "limits.md").read_text()
     for name, value in vars(limits).items():
         if name.isupper() and name != "MEGABYTE":
             stated = f"{value // limits.MEGABYTE:,} MB" if name.endswith("_BYTES") else f"{value:,} "
