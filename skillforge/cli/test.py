@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from skillforge.learn.prove.suite import SuiteReport
     from skillforge.learn.prove.trials import Result
 
-_MOST_ROWS = 10
-_MOST_FAILURES = 2  # explained in full
+_MOST_ROWS = 8
+_MOST_FAILURES = 3  # explained in full, if the table leaves room
 _LOADS = {"passed": "yes", "failed": "no", "not run": "not run"}
 
 
@@ -176,7 +176,8 @@ def _print_results(report: SuiteReport, brief: Brief) -> None:
         loads = [_LOADS[one.loads.status] if one.loads else "-" for one in shown]
         rows = [[name, cell, *rest] for (name, *rest), cell in zip(rows, ["LOADS", *loads], strict=True)]
     table(rows[0], rows[1:], wrap=True, stack=True)
-    for one in brief.first([one for one in report.tests if one.status == "failed"], _MOST_FAILURES):
+    failures = [one for one in report.tests if one.status == "failed"]
+    for one in brief.first(failures, 1 if brief.is_cut else _MOST_FAILURES):
         say(f"\n{one.name} failed ({one.path})", fg="red", bold=True)
         facts = {"lesson": one.lesson, "prompt": one.prompt, "answer": one.now.answer, "why": one.now.reason}
         for label, text in facts.items():
@@ -187,8 +188,8 @@ def _print_results(report: SuiteReport, brief: Brief) -> None:
         say()
         paragraph(reason, "Not run: ")
     brief.finish()
-    if failed := next((one for one in report.tests if one.status == "failed"), None):
-        say(addressed(f"\nFind what broke it: skillforge test --bisect {shlex.quote(failed.name)}"))
+    if failures:
+        say(addressed(f"\nFind what broke it: skillforge test --bisect {shlex.quote(failures[0].name)}"))
 
 
 def _cell(result: Result) -> str:

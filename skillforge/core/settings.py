@@ -250,7 +250,7 @@ class Stalls(Table):
 class Sync(Table):
     remote = Setting("", "The git remote to sync with. `sync REMOTE` sets it.")
     auto = Setting(False, "Sync before and after each `run`.")
-    machine = Setting("", "This machine's name in commits. If empty, its host name.")
+    machine = Setting("", "This machine's name in commits. If empty, what `hostname` prints.")
 
 
 class Test(Table):
