@@ -10,7 +10,7 @@ from skillforge.cli.session import addressed, json_option, library, needs_person
 from skillforge.core.text import count
 
 _COLOURS = {"problem": "red", "fixed": "green", "advice": "yellow"}  # in the order shown
-_MOST_FLAWS = 5
+_MOST_FLAWS = 4
 
 
 @click.command()

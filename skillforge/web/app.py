@@ -1,4 +1,4 @@
-"""Put the views and the actions together, and give each request its profile."""
+"""Put the views and the actions together, and give each request its agent."""
 
 import secrets
 from typing import Any
@@ -29,7 +29,7 @@ def add_pages(app: Flask, first_agent: str) -> None:
         g.agents = g.context.store.agents()
         if agent := request.args.get("agent"):
             if agent not in g.agents:
-                abort(404, f"There is no profile named '{agent}'.")
+                abort(404, f"There is no agent named '{agent}'.")
             g.context, g.agent = g.context.for_agent(agent), agent
 
     @app.url_defaults

@@ -153,7 +153,7 @@ def test_the_attention_count_is_its_cards_each_with_its_cause(stocked, upstream,
     stocked("new", "mine", "--description", "Use for mine.")
     stocked("pin", "mine")
     replace_in(stocked.file("mine"), "# mine", "# mine\n\nMore.")
-    stocked.machine_commit()
+    stocked.automatic_commit()
     stocked("check", status=3)
     stocked("config", "set", "update.hold_scripts", "true")
     upstream.commit({"skills/ship/SKILL.md": skill_text("ship"), "skills/ship/run.sh": "#!/bin/sh\n"})

@@ -232,7 +232,7 @@ def test_only_our_own_page_with_the_token_may_read_or_post(stocked, visit):
 def test_a_wrong_address_gets_a_clear_page(stocked, visit):
     assert "Did you mean 'notes'?" in visit("/skills/note", status=404).words
     assert "no file in notes" in visit("/skills/notes", file="../review/SKILL.md", status=404).words
-    assert "no profile named" in visit("/", agent="nobody", status=404).words
+    assert "no agent named" in visit("/", agent="nobody", status=404).words
     for commit in ("zzz", "%00", "HEAD:skills"):
         assert "is not a commit" in visit(f"/changes/{commit}", status=404).words
     assert "no older changes" in visit("/", page=10**30).words
