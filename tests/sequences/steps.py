@@ -480,6 +480,8 @@ class Run:
                 machine.bundles_at(machine.merged_at(one)) for one in (commit.parent_ids[0], commit.id)
             )
             assert had - has <= after.bundles, "the bundle did not come back"
+        for subject in shipped[1].keys() - shipped[0].keys() - new.keys() - after.skills.keys():
+            self.set(("present", subject), EITHER)  # it waited for its name, and reverting that declines it
         for subject in old.keys() | new.keys() | before.skills.keys() | after.skills.keys():
             self.set(("touched", subject), True)
             until = version(after, subject) if subject in after.merged or subject.startswith("s") else ()

@@ -177,6 +177,9 @@ def _without_false_merges(revision: Revision, merge: Commit) -> list[Version]:
             now = old
         elif now.entry and now.name in swapped:
             now = old if old.entry or old.base else Version(now.name, None, now.base, Link.AWAITED)
+        elif now.base and not (now.entry or old.entry or old.base) and before.merged.original(now.name):
+            # It is new in another's folder, and git gave its text to that one, which has another name here.
+            now = Version(now.name, None, now.base, Link.AWAITED)
         elif old.link is Link.ORPHANED and not old.entry and now.entry == new.entry:
             now = now.removed()
         elif old.held is not None and now.held is not None and old.entry and new.entry and now.entry:
