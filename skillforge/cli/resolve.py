@@ -15,7 +15,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import count
 
 if TYPE_CHECKING:
-    from skillforge.library.upstream.holds import Hold
+    from skillforge.library.upstream.holds import Hold, Resolved
     from skillforge.merge.decisions import Decision
 
 _FRAME_LINES = 5  # above and below the conflicts
@@ -34,7 +34,7 @@ _LEAD = 25  # characters before the first that differs
     "--choose", metavar="LIST", help="For each conflict ours, theirs, both or edit, as in ours,edit."
 )
 @click.option("-i", "--interactive", is_flag=True, help="Ask about each conflict, and show the result first.")
-@click.option("-v", "--verbose", is_flag=True, help="Show every conflict in full.")
+@click.option("-v", "--verbose", is_flag=True, help="Show every conflict, and the result, in full.")
 @project_option("The skill is this project's. Default: the library's, unless only the project holds it.")
 @branch_option
 @dry_run_option
@@ -69,24 +69,26 @@ def resolve(
             hold = library().held(name, project)
             how = _asked(hold, editor) if ways["interactive"] else _listed(hold, ways["choose"], editor)
             if ways["interactive"] and not dry_run:
-                _confirm(library().resolve(name, how, True, project, branch).diff)
+                say()
+                _print_result(library().resolve(name, how, True, project, branch), verbose)
+                if not click.confirm("Apply it?", default=True):
+                    raise SkillforgeError(f"Nothing was changed, and {name} is still held.")
             if library().held(name, project) != hold:
                 raise SkillforgeError(f"{name} changed while you were choosing.", "Resolve it again.")
         result = library().resolve(name, how, dry_run, project, branch)
     if as_json:
         return print_json(result)
     if dry_run or ways["model"] or ways["choose"]:
-        print_diffs(result.diff)
+        _print_result(result, dry_run or ways["model"] or verbose)
     if ways["both"] and result.review:
         say(f"Note: {result.review[-1]}.")
-    if result.commit:
-        say(f"{result.commit[:7]} Resolved {result.name}{f' on the new branch {branch}' * bool(branch)}.")
-    else:
-        say(
-            NOTHING_CHANGED
-            if dry_run
-            else f"Resolved {result.name} in the project's files, for you to commit."
-        )
+    say(NOTHING_CHANGED if dry_run else _summary(result, branch))
+
+
+def _summary(result: Resolved, branch: str | None) -> str:
+    if not result.commit:
+        return f"Resolved {result.name} in the project's files, for you to commit."
+    return f"{result.commit[:7]} Resolved {result.name}{f' on the new branch {branch}' * bool(branch)}."
 
 
 def _listed(hold: Hold, typed: str, editor: Editor) -> list[Any]:
@@ -100,6 +102,7 @@ def _listed(hold: Hold, typed: str, editor: Editor) -> list[Any]:
 def _asked(hold: Hold, editor: Editor) -> Any:
     paragraph(f"{hold.name} is held: {hold.because}.", bold=True)
     if not hold.decisions:
+        _print_change(hold, None)
         return click.prompt("Keep", type=click.Choice(_whole_options(hold)))
     choices = []
     for number, decision in enumerate(hold.decisions, 1):
@@ -117,15 +120,15 @@ def _choice(decision: Decision, option: str, editor: Editor) -> Any:
     return lambda _: text
 
 
-def _confirm(diff: Any) -> None:
-    say(
-        "\nThe result, against the version that is live now:"
-        if diff
-        else "\nThe live version stays as it is."
-    )
-    print_diffs(diff)
-    if not click.confirm("Apply it?", default=True):
-        raise SkillforgeError("Nothing was changed, and the skill is still held.")
+def _print_result(result: Resolved, whole: bool) -> None:
+    """A release's other changes would bury the choices, so their diff is shown only if `whole`."""
+    for number, passage in enumerate(result.passages, 1):
+        say(f"Conflict {number} becomes:", bold=True)
+        say("\n".join(f"   {line}" for line in passage.splitlines() or ["(nothing)"]))
+    if whole:
+        print_diffs(result.diff)
+    elif result.diff:
+        say(f"In all it changes {count(len(result.diff), 'file')}; --verbose shows the diff.")
 
 
 def _whole_options(hold: Hold) -> list[str]:
@@ -177,7 +180,7 @@ def _print_decision(hold: Hold, number: int, most: int | None) -> None:
 
 def _fitted(lines: list[str], most: int, width: int, shared: int) -> list[str]:
     """Cut a side to its room. A long first line starts shortly before the sides part, at `shared`."""
-    if len(lines[0]) > width and shared > _LEAD:
+    if len(lines[0]) > width and shared > max(width - _LEAD, _LEAD):
         lines = [f"…{lines[0][shared - _LEAD :]}", *lines[1:]]
     ends = [""] * (most - 1) + [f" (+{count(len(lines) - most, 'line')})" * (len(lines) > most)]
     return [

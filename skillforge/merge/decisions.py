@@ -65,6 +65,14 @@ class Decisions:
             folder |= {path: chosen[path] for path in paths if path in chosen}
         return folder
 
+    def outcomes(self, choices: Sequence[Choice]) -> list[str]:
+        """What each choice puts in its place."""
+        remaining = iter(choices)
+        texts = [
+            text.chosen(place, next(remaining)) for text in self._texts.values() for place in text.places
+        ]
+        return [text.strip("\n") for text in texts] + [f"(the whole file: {side})" for side in remaining]
+
     def _whole_files(self, ours: Folder, theirs: Folder) -> list[tuple[list[str], set[str]]]:
         """The conflicts that are not in a text, each with the paths that it settles.
 
@@ -104,14 +112,14 @@ class _Text:
     def settled(self, choices: list[Choice]) -> File:
         pieces, position = [], 0
         for place, choice in zip(self.places, choices, strict=True):
-            pieces += [*self.ours[position : place.start], self._chosen(place, choice)]
+            pieces += [*self.ours[position : place.start], self.chosen(place, choice)]
             position = place.end
         text = "".join(pieces + self.ours[position:])
         if self.is_markdown:
             text = renumbered(Draft([text]), "".join(self.ours), "".join(self.theirs)).text
         return File.of(endings.save_like(text, *[self.saved.text] * 3), self.saved.mode)
 
-    def _chosen(self, place: Edit, choice: Choice) -> str:
+    def chosen(self, place: Edit, choice: Choice) -> str:
         ours, theirs = ("".join(side) for side in self._sides(place))
         if choice in ("ours", "theirs"):
             return ours if choice == "ours" else theirs

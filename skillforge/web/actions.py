@@ -122,7 +122,7 @@ def choose(step: str) -> Outcome:
 
     choices = [choice(number) for number, _ in enumerate(holds.held(context(), name).decisions)]
     done = holds.resolve(context(), name, choices, dry_run=step == "preview")
-    return Outcome(done.commit, preview=None if done.commit else done.diff)
+    return Outcome(done.commit, preview=None if done.commit else done)
 
 
 @_action("/restore", "attention")

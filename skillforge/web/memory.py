@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from flask import g, request
 
 from skillforge.library.context import Context
-from skillforge.library.diffs import FileDiff
+from skillforge.library.upstream.holds import Resolved
 
 _OUTCOMES_KEPT = 200
 _OF_ONE_VISIT = ("done", "outcome")
@@ -21,7 +21,7 @@ class Outcome:
     commit: str | None = None
     note: str = ""
     refusal: str = ""
-    preview: list[FileDiff] | None = None  # of a result that is not applied yet
+    preview: Resolved | None = None  # not applied yet
     form: dict[str, str] = field(default_factory=dict)  # so that what was typed can be shown again
 
     @property

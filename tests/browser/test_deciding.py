@@ -50,7 +50,7 @@ def test_each_conflict_gets_its_own_choice_and_the_result_comes_first(stocked, u
     first.get_by_label("Upstream's").check()
     second.get_by_label("Both").check()
     press(page, "Show the result")
-    expect(page.locator(".result .added")).to_contain_text(["Repeat step 2", "the last step", "60 seconds"])
+    expect(page.locator(".passage")).to_contain_text(["Repeat step 2", "45 seconds. - Wait 60 seconds."])
 
     first.get_by_label("Ours").check()
     expect(page.locator(".result")).to_have_count(0)

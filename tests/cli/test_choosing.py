@@ -17,7 +17,7 @@ def test_each_conflict_is_settled_by_its_own_choice_and_shown_first(stocked, ups
     )
     assert "Conflict 2 of notes" in stocked.refuses("resolve", "notes", "--choose", "ours,mine")
     declined = stocked("resolve", "notes", "-i", stdin="theirs\nedit\nn\n", status=1)
-    assert "+- Wait 50 seconds." in declined.out and stocked.skills()["notes"]["held"]
+    assert "Conflict 2 becomes:\n   - Wait 50 seconds." in declined.out and stocked.skills()["notes"]["held"]
 
     merged = skill_text("notes").replace("step 8", "the last step")
     stocked("resolve", "notes", "-i", stdin="theirs\nedit\ny\n")

@@ -51,6 +51,7 @@ class Resolved:
     commit: str | None  # None after a dry run
     review: list[str]
     diff: list[FileDiff]  # from our held version
+    passages: list[str] = field(default_factory=list)  # what each of a list's choices came to
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,12 @@ def resolve(context: Context, name: str, how: How, dry_run: bool = False) -> Res
         how = ["both" for _ in _decisions(seen).all] or how
     review = seen.merge().review
     trailers: dict[str, str] = {}
+    passages: list[str] = []
     if callable(how):
         folder, manner = _settled_by_hand(seen, how), "by hand"
     elif not isinstance(how, str):
-        folder, manner = _settled_one_by_one(seen, how), f"by choosing {', '.join(map(_option, how))}"
+        folder, passages = _settled_one_by_one(seen, how)
+        manner = f"by choosing {', '.join(map(_option, how))}"
     elif how == "model":
         folder, review, trailers = _settled_by_model(context, seen)
         manner = "with the model"
@@ -113,7 +116,9 @@ def resolve(context: Context, name: str, how: How, dry_run: bool = False) -> Res
         lambda tx: resolving.settle(tx, seen, folder, manner, review, trailers, how == "both"), dry_run
     )
     review = [*review, *moved]
-    return Resolved(seen.successor, None if dry_run else commit, review, diff_folders(seen.ours, folder))
+    return Resolved(
+        seen.successor, None if dry_run else commit, review, diff_folders(seen.ours, folder), passages
+    )
 
 
 def quarantined(revision: Revision) -> list[QuarantinedCopy]:
@@ -166,12 +171,13 @@ def check_choices(name: str, decisions: Sequence[Decision], options: Sequence[st
             )
 
 
-def _settled_one_by_one(seen: Held, choices: Sequence[Choice]) -> Folder:
+def _settled_one_by_one(seen: Held, choices: Sequence[Choice]) -> tuple[Folder, list[str]]:
     decisions = _decisions(seen)
     check_choices(seen.name, decisions.all if seen.base and seen.theirs else [], list(map(_option, choices)))
     if "edit" in map(str, choices):
         raise SkillforgeError("An edit needs its text.", "Give a function from the passage to its new text.")
-    return decisions.settled(choices)
+    choices = [cache(one) if callable(one) else one for one in choices]  # each is asked once
+    return decisions.settled(choices), decisions.outcomes(choices)
 
 
 def _settled_by_model(context: Context, seen: Held) -> tuple[Folder, list[str], dict[str, str]]:
