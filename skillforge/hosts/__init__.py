@@ -34,6 +34,7 @@ class Hooks:
         "Stop": "end",
     }
     takes_context_at_start = True  # else the model gets its memory with the first prompt
+    can_stop = True  # else nothing is asked of it, and each further call is refused
     trust: tuple[str, str] | None = None  # why new hooks do not run yet, and what the person must do
     first_run = "Start a new conversation."
 
@@ -59,7 +60,7 @@ class Hooks:
 
     def stop(self, reason: str) -> "dict[str, Any]":
         """Return the answer that ends the agent's work."""
-        return {"continue": False, "stopReason": reason}
+        return {"continue": False, "stopReason": reason} if self.can_stop else {}
 
     def reloading_skills(self, event: str, answer: "dict[str, Any]") -> "dict[str, Any]":
         """Add to an answer that the skills should be listed again, if the host can be asked to."""
@@ -98,6 +99,10 @@ class Host:
     transcripts: tuple[str, ...] = ()  # files or folders, which a connection records
     log_patterns: tuple[str, ...] = ()  # what to read in each of those folders, if not all of it
     hooks: Hooks | None = None
+    # What is slow to import, each as `MODULE.NAME` in the host's own package.
+    reader_at = ""
+    preset_at = ""
+    trial_client_at = ""
 
     def place(self, variable: str) -> str:
         """Return the path for which one of `variables` stands now."""
@@ -122,15 +127,22 @@ class Host:
 
     def reader(self) -> "type[Reader] | None":
         """Return the reader of its transcripts."""
-        return None
+        kind: type[Reader] | None = self._load(self.reader_at)
+        return kind
 
     def preset(self) -> "Preset | None":
         """Return how to run it as a plain model."""
-        return None
+        preset: Preset | None = self._load(self.preset_at)
+        return preset
 
     def trial_client(self) -> "TrialClient | None":
         """Return how to run it in a test."""
-        return None
+        kind: type[TrialClient] | None = self._load(self.trial_client_at)
+        return kind() if kind else None
+
+    def _load(self, place: str) -> "Any":
+        module, _, name = place.partition(".")
+        return getattr(__import__(f"{self.__module__}.{module}", fromlist=[name]), name) if place else None
 
 
 def load_host(name: str) -> Host:

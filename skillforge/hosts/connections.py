@@ -11,6 +11,7 @@ from typing import Any
 from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.files import write_atomically
 from skillforge.core.home import Home
+from skillforge.core.locks import file_lock, holding
 from skillforge.core.shapes import well_formed
 from skillforge.hosts import NAMES, Host, load_host
 from skillforge.hosts.routing import CONNECTIONS
@@ -140,19 +141,15 @@ def read_record(home: Home) -> Record:
 @contextmanager
 def changing(home: Home, wait: float = 60) -> Iterator[Record]:
     """Lock the record and give it out. It is saved even if the block fails: what was done must stay known."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(home.root / "connections.lock", timeout=wait):
-            record = read_record(home)
-            before = asdict(record)
-            try:
-                yield record
-            finally:
-                if (fields := asdict(record)) != before:
-                    _save(home, fields)
-    except Timeout as error:
-        raise BusyError("Another skillforge process is changing the links.", "Try again soon.") from error
+    busy = BusyError("Another skillforge process is changing the links.", "Try again soon.")
+    with holding(file_lock(home.root / "connections.lock"), wait, busy):
+        record = read_record(home)
+        before = asdict(record)
+        try:
+            yield record
+        finally:
+            if (fields := asdict(record)) != before:
+                _save(home, fields)
 
 
 def _save(home: Home, fields: dict[str, Any]) -> None:

@@ -6,10 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.hosts.headless import Preset
-    from skillforge.hosts.trial import TrialClient
-    from skillforge.transcripts.reader import Reader
-
 
 class ClaudeHooks(Hooks):
     settings = "$CLAUDE_CONFIG_DIR/settings.json"
@@ -33,6 +29,9 @@ class Claude(Host):
     memory_bytes = 25_000
     transcripts = ("$CLAUDE_CONFIG_DIR/projects",)
     hooks = ClaudeHooks()
+    reader_at = "transcript.ClaudeReader"
+    preset_at = "headless.PRESET"
+    trial_client_at = "trial.ClaudeTrial"
 
     def holds_conversation(self, path: str) -> bool:
         is_aside = "/subagents/" in path or "/tool-results/" in path
@@ -41,21 +40,6 @@ class Claude(Host):
     def part_folders(self, settings: str, project: str) -> dict[str, str]:
         folder = f"{project}/.claude" if project else settings.rpartition("/")[0]
         return {"subagents": f"{folder}/agents", "commands": f"{folder}/commands"}
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.claude.transcript import ClaudeReader
-
-        return ClaudeReader
-
-    def preset(self) -> "Preset":
-        from skillforge.hosts.claude.headless import PRESET
-
-        return PRESET
-
-    def trial_client(self) -> "TrialClient":
-        from skillforge.hosts.claude.trial import ClaudeTrial
-
-        return ClaudeTrial()
 
 
 HOST = Claude()

@@ -8,22 +8,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.hosts.headless import Preset
-    from skillforge.hosts.trial import TrialClient
-    from skillforge.transcripts.reader import Reader
-
 
 class CodexHooks(Hooks):
     settings = "$CODEX_HOME/hooks.json"
+    can_stop = False  # it ignores a refusal that asks for it
     trust = (
         "Codex skips a hook until you trust it, and again whenever it changes.",
         "Start codex, type /hooks and trust skillforge's.",
     )
     first_run = "Trust them with /hooks in Codex, then start a new conversation."
-
-    def stop(self, reason: str) -> "dict[str, Any]":
-        """Ask for nothing: Codex cannot be stopped, and ignores a refusal that asks for it."""
-        return {}
 
     def advice(self, settings: str) -> list[tuple[str, str]]:
         folder = os.path.dirname(settings)
@@ -47,25 +40,13 @@ class Codex(Host):
     plugin_skills = ("$CODEX_HOME/plugins/cache/*/*/*/skills",)
     transcripts = ("$CODEX_HOME/sessions", "$CODEX_HOME/archived_sessions")
     hooks = CodexHooks()
+    reader_at = "transcript.CodexReader"
+    preset_at = "headless.PRESET"
+    trial_client_at = "trial.CodexTrial"
 
     def transcripts_now(self, recorded: list[str]) -> list[str]:
         archives = [os.path.join(os.path.dirname(folder), "archived_sessions") for folder in recorded]
         return list(dict.fromkeys(recorded + archives))
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.codex.transcript import CodexReader
-
-        return CodexReader
-
-    def preset(self) -> "Preset":
-        from skillforge.hosts.codex.headless import PRESET
-
-        return PRESET
-
-    def trial_client(self) -> "TrialClient":
-        from skillforge.hosts.codex.trial import CodexTrial
-
-        return CodexTrial()
 
 
 def read_config(folder: str | os.PathLike[str]) -> "dict[str, Any]":

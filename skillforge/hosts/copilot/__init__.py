@@ -8,8 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.transcripts.reader import Reader
-
 _SHELL_TRAILER = r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*$"
 
 
@@ -21,6 +19,7 @@ def shell_result(text: str) -> tuple[str, int | None]:
 
 class CopilotHooks(Hooks):
     settings = "$COPILOT_HOME/hooks/skillforge.json"
+    can_stop = False
 
     def translated(self, fields: "dict[str, Any]") -> "dict[str, Any] | None":
         if parent := fields.get("parent_agent_id"):
@@ -39,10 +38,6 @@ class CopilotHooks(Hooks):
     def context(self, event: str, text: str) -> "dict[str, Any]":
         return {"additionalContext": text} if text else {}
 
-    def stop(self, reason: str) -> "dict[str, Any]":
-        """Ask for nothing: it cannot be stopped, so each further call is refused."""
-        return {}
-
 
 class Copilot(Host):
     name = "copilot"
@@ -58,11 +53,7 @@ class Copilot(Host):
     transcripts = ("$COPILOT_HOME/session-state",)
     log_patterns = ("*/events.jsonl",)  # the agent keeps files of its own beside it
     hooks = CopilotHooks()
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.copilot.transcript import CopilotReader
-
-        return CopilotReader
+    reader_at = "transcript.CopilotReader"
 
 
 HOST = Copilot()

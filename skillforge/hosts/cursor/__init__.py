@@ -8,11 +8,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.transcripts.reader import Reader
-
 
 class CursorHooks(Hooks):
     settings = "~/.cursor/hooks.json"
+    can_stop = False
     # It may run Claude Code's hooks too. It gives them these names, at which they do nothing.
     moments = {
         "sessionStart": "start",
@@ -46,10 +45,6 @@ class CursorHooks(Hooks):
     def refusal(self, event: str, reason: str) -> "dict[str, Any]":
         return {"permission": "deny", "user_message": reason, "agent_message": reason}
 
-    def stop(self, reason: str) -> "dict[str, Any]":
-        """Ask for nothing: it cannot be stopped, so each further call is refused."""
-        return {}
-
 
 class Cursor(Host):
     name = "cursor"
@@ -61,11 +56,7 @@ class Cursor(Host):
     transcripts = ("~/.cursor/projects",)
     log_patterns = ("*/agent-transcripts",)
     hooks = CursorHooks()
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.cursor.transcript import CursorReader
-
-        return CursorReader
+    reader_at = "transcript.CursorReader"
 
 
 HOST = Cursor()

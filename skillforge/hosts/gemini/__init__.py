@@ -6,9 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.hosts.trial import TrialClient
-    from skillforge.transcripts.reader import Reader
-
 
 class GeminiHooks(Hooks):
     settings = "$GEMINI_CLI_HOME/.gemini/settings.json"
@@ -40,19 +37,11 @@ class Gemini(Host):
     follows_imports = True
     transcripts = ("$GEMINI_CLI_HOME/.gemini/tmp",)
     hooks = GeminiHooks()
+    reader_at = "transcript.GeminiReader"
+    trial_client_at = "trial.GeminiTrial"
 
     def holds_conversation(self, path: str) -> bool:
         return "/chats/" in path
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.gemini.transcript import GeminiReader
-
-        return GeminiReader
-
-    def trial_client(self) -> "TrialClient":
-        from skillforge.hosts.gemini.trial import GeminiTrial
-
-        return GeminiTrial()
 
 
 HOST = Gemini()

@@ -6,10 +6,6 @@ from dataclasses import replace
 from skillforge.hosts import Host
 from skillforge.hosts.workspace import DAILY_NOTES, Place
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from skillforge.transcripts.reader import Reader
-
 # It keeps memory out of group conversations, so it counts as two readers.
 _IN_PRIVATE = frozenset({"openclaw in private"})
 _EVERYWHERE = Place(_IN_PRIVATE | {"openclaw"}, most_characters=20_000)
@@ -35,6 +31,7 @@ class OpenClaw(Host):
     }
     transcripts = ("$OPENCLAW_STATE_DIR/agents",)
     log_patterns = ("*/sessions", "*/agent/openclaw-agent.sqlite")
+    reader_at = "transcript.OpenClawReader"
 
     def transcripts_now(self, recorded: list[str]) -> list[str]:
         """An earlier version recorded each agent's `sessions`, or nothing if there was none yet."""
@@ -43,11 +40,6 @@ class OpenClaw(Host):
 
     def holds_conversation(self, path: str) -> bool:
         return ".trajectory" not in os.path.basename(path) and super().holds_conversation(path)
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.openclaw.transcript import OpenClawReader
-
-        return OpenClawReader
 
     def skips(self, path: str) -> bool:
         """Once its state has moved, it loads nothing from the shared folder."""

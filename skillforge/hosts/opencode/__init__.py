@@ -9,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.transcripts.reader import Reader
-
 _PARTIAL_READ = r"(?s)<path>[^\n]*\n<type>file</type>\n<content>\n(.*)\n\n\([^\n]*\)\n</content>"
 
 
@@ -47,17 +45,13 @@ class OpenCode(Host):
     instruction_files = ("AGENTS.md", "CLAUDE.md")
     transcripts = ("$OPENCODE_DB",)
     hooks = OpenCodeHooks()
+    reader_at = "transcript.OpenCodeReader"
 
     def place(self, variable: str) -> str:
         """A relative OPENCODE_DB starts from the data folder."""
         if variable == "OPENCODE_DB" and (name := os.environ.get(variable)):
             return os.path.join("$XDG_DATA_HOME/opencode", name)
         return super().place(variable)
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.opencode.transcript import OpenCodeReader
-
-        return OpenCodeReader
 
 
 HOST = OpenCode()

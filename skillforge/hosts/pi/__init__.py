@@ -9,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.transcripts.reader import Reader
-
 
 def lines_read(output: str) -> str:
     """Drop the footer of a partial read, which the stall guard would take for a new line of the file."""
@@ -43,6 +41,7 @@ class Pi(Host):
     instruction_files = ("AGENTS.md", "CLAUDE.md")
     transcripts = ("$PI_CODING_AGENT_SESSION_DIR",)
     hooks = PiHooks()
+    reader_at = "transcript.PiReader"
 
     def place(self, variable: str) -> str:
         """The setting sessionDir also moves the sessions. A relative one is no single folder."""
@@ -51,11 +50,6 @@ class Pi(Host):
             if os.path.isabs(folder):
                 return folder
         return super().place(variable)
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.pi.transcript import PiReader
-
-        return PiReader
 
 
 def _setting(folder: str, name: str) -> str:

@@ -8,8 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skillforge.transcripts.reader import Reader
-
 _SHELL_REPORT = r"(?s)Command: .*?\nDirectory: [^\n]*\nOutput: (.*)\nError: .*?\nExit Code: (-?\d+)\n"
 _READ_HEADER = r"^Showing lines \d+-\d+ of [^\n]*\n\n---\n\n"
 
@@ -23,6 +21,7 @@ def unwrapped(tool: object, text: str) -> tuple[str, int | None]:
 
 class QwenHooks(Hooks):
     settings = "$QWEN_HOME/settings.json"
+    can_stop = False  # it would only drop a result and go on
 
     def translated(self, fields: "dict[str, Any]") -> "dict[str, Any] | None":
         if fields["hook_event_name"] == "UserPromptSubmit" and not fields.get("prompt"):
@@ -31,10 +30,6 @@ class QwenHooks(Hooks):
         if isinstance(text := result.get("llmContent") if isinstance(result, dict) else result, str):
             fields["tool_response"], fields["exit_code"] = unwrapped(fields.get("tool_name"), text)
         return fields
-
-    def stop(self, reason: str) -> "dict[str, Any]":
-        """Ask for nothing: it would only drop a result and go on. Each further call is refused."""
-        return {}
 
 
 class Qwen(Host):
@@ -51,11 +46,7 @@ class Qwen(Host):
     follows_imports = True
     transcripts = ("$QWEN_RUNTIME_DIR/projects",)
     hooks = QwenHooks()
-
-    def reader(self) -> "type[Reader]":
-        from skillforge.hosts.qwen.transcript import QwenReader
-
-        return QwenReader
+    reader_at = "transcript.QwenReader"
 
 
 HOST = Qwen()
