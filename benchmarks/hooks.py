@@ -2,7 +2,7 @@
 
     python benchmarks/hooks.py [--pairs 40] [--skills 200]
 
-The exit status is 1 if a target is missed by any row but the last.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from skillforge import Library
 
-TOOL_CALL_TARGET, START_TARGET = 3, 12
+TOOL_CALL_TARGET, START_TARGET = 2.5, 12
 PROGRAM = Path(sys.executable).with_name("skillforge-hook")
 
 
@@ -93,7 +93,9 @@ def run(user, options):
 
     def report(label, command, payload, target, pairs=options.pairs):
         ratio, took = measure(command, payload, pairs)
-        print(f"{label:44}{took * 1000:6.0f} ms {ratio:5.1f}x  (target {target})")
+        print(
+            f"{label:44}{took * 1000:6.0f} ms {ratio:5.1f}x  (at most {target}){' MISSED' * (ratio > target)}"
+        )
         return ratio <= target
 
     with FileLock(user / ".skillforge/library.lock"):
@@ -113,8 +115,9 @@ def run(user, options):
         ]
     library.check()
     met.append(report("start, with a new lesson to tell", installed, start_after_a_lesson, START_TARGET, 10))
-    # This one commits and gates, so it costs what any write does. It does not set the exit status.
-    report("start, with an edit to commit and gate", installed, start_after_an_edit, START_TARGET, 10)
+    met.append(
+        report("start, with an edit to commit and gate", installed, start_after_an_edit, START_TARGET, 10)
+    )
     faults = user / ".skillforge/hook-faults.log"
     if faults.exists():
         sys.exit(f"The hook failed, so the times mean nothing:\n{faults.read_text()}")
