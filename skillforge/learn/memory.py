@@ -59,7 +59,7 @@ def all_entries(files: Files) -> list[Entry]:
 
 def _present_names(files: Files, wanted: set[str]) -> dict[str, str]:
     """Find each skill, though upstream has renamed it, or that renaming was reverted."""
-    present = set(files.children(layout.SKILLS))
+    present = set(files.children(layout.SKILLS) if wanted else ())
     names = {name: name for name in wanted & present}
     if wanted - present:
         from skillforge.library.records import read_bundles  # TOML is slow to import

@@ -59,9 +59,7 @@ class Untracked:
             snapshot = tip if commit.parents[0] == before.commit else ""
         found = now.at(snapshot) if snapshot else before
         by_hand, renames = self._leave(before, found, now, by_hand=True), self._leave(found, now, now)
-        has_new_names = now.tree.children(layout.SKILLS).keys() != before.tree.children(layout.SKILLS).keys()
-        has_new_names |= now.tree.entry(layout.FORKS) != before.tree.entry(layout.FORKS)
-        if (state or renames or has_new_names) and self._waiting.is_dir():
+        if self._waiting.is_dir() and (state or renames or _has_new_names(before.tree, now.tree)):
             write_atomically(self._marker, f"{tip} {_RETURNING}".encode())
             for folder in sorted(self._waiting.glob("*/*")):
                 self._give_back(folder, now, is_news=folder.parent.name in (before.commit, found.commit))
@@ -73,6 +71,8 @@ class Untracked:
         self, before: Revision, after: Revision, now: Revision, by_hand: bool = False
     ) -> dict[str, str]:
         """Clear the folders that their skills have left, and return the renames."""
+        if before.commit == after.commit:
+            return {}
         old, new = before.tree.children(layout.SKILLS), after.tree.children(layout.SKILLS)
         changed = [name for name, entry in old.items() if new.get(name) != entry]
         # A person who gives one skill's name to another has moved whole folders.
@@ -138,6 +138,13 @@ def resembles(text: str, other: str) -> bool:
     )
     descriptions = {read_header(one).text("description") for one in (text, other)}
     return len(descriptions) == 1 or 2 * len(ours & theirs) > len(ours)
+
+
+def _has_new_names(before: "Tree", now: "Tree") -> bool:
+    return (
+        now.entry(layout.FORKS) != before.entry(layout.FORKS)
+        or now.children(layout.SKILLS).keys() != before.children(layout.SKILLS).keys()
+    )
 
 
 def _successors(before: Revision, after: Revision) -> dict[str, str]:

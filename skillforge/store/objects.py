@@ -106,10 +106,18 @@ class Tree:
             if entry.mode != SUBMODULE
         }
 
-    def changed_paths(self, other: "Tree") -> list[str]:
-        """The files that differ in content or mode, or are in only one of the two."""
-        deltas = self._tree.diff_to_tree(other._tree).deltas
-        return sorted({delta.new_file.raw_path.decode("utf-8", "surrogateescape") for delta in deltas})
+    def changed_paths(self, other: "Tree", folder: str = "") -> list[str]:
+        """The files that differ in content or mode, or are in only one of the two.
+
+        libgit2 visits every file, so name the `folder` if only one matters.
+        """
+        mine, theirs = self._find(folder), other._find(folder)
+        if isinstance(mine, pygit2.Tree) and isinstance(theirs, pygit2.Tree):
+            deltas = mine.diff_to_tree(theirs).deltas
+            paths = {delta.new_file.raw_path.decode("utf-8", "surrogateescape") for delta in deltas}
+        else:
+            paths = {path for tree in (self, other) for path, _ in tree.walk(folder)}
+        return sorted(f"{folder}/{path}" if folder else path for path in paths)
 
     def with_changes(self, changes: Changes) -> "Tree":
         self._objects.prepare_to_write()

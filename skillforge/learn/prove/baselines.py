@@ -105,9 +105,7 @@ def _arrivals(revision: Revision) -> list[tuple[Commit, dict[str, str]]]:
     objects, found = revision.objects, []
     for commit in log(objects.path, revision.commit, paths=[layout.TESTS]):
         tree, parents = objects.tree(commit.id), list(map(objects.tree, commit.parents))
-        changed = [
-            path for old in parents for path in old.changed_paths(tree) if layout.is_in(path, layout.TESTS)
-        ]
+        changed = [path for old in parents for path in old.changed_paths(tree, layout.TESTS)]
         gone = {layout.inside_skill(path): path for path in changed if not tree.entry(path)}
         added = [path for path in changed if not any(old.entry(path) for old in parents)]
         found.append((commit, {path: gone.get(layout.inside_skill(path), "") for path in added}))
