@@ -85,8 +85,8 @@ class Unpacker:
 
     def count(self, size: int) -> None:
         self._bytes += size
-        megabytes = limits.BUNDLE_BYTES // limits.MEGABYTE
-        _check(size >= 0 and self._bytes <= limits.BUNDLE_BYTES, f"it is over the limit of {megabytes:,} MB")
+        limit = limits.BUNDLE_BYTES
+        _check(size >= 0 and self._bytes <= limit, f"it is over the limit of {limits.in_mb(limit)}")
 
 
 def _write(place: Path, member: _Member, stream: IO[bytes]) -> None:
@@ -106,8 +106,8 @@ def _check(holds: bool, otherwise: str) -> None:
 
 def _check_listing(size: int) -> None:
     """Both libraries read a listing or a header whole, whatever size it claims."""
-    megabytes = limits.ARCHIVE_LISTING_BYTES // limits.MEGABYTE
-    _check(size <= limits.ARCHIVE_LISTING_BYTES, f"its list of files is over the limit of {megabytes} MB")
+    limit = limits.ARCHIVE_LISTING_BYTES
+    _check(size <= limit, f"its list of files is over the limit of {limits.in_mb(limit)}")
 
 
 def _is_zip(archive: Path) -> bool:

@@ -14,3 +14,7 @@ SUBMODULE_DEPTH = 3
 HEADER_CHARACTERS = 65_536
 YAML_DEPTH = 20
 YAML_ALIASES = 100
+
+
+def in_mb(limit: int) -> str:
+    return f"{limit // MEGABYTE:,} MB"

@@ -155,7 +155,7 @@ def _place_fault(worktree: Worktree, path: str) -> str:
         return LeftOut.BAD_SKILL_NAME
     limit = limits.WORKSPACE_FILE_BYTES if folder == layout.WORKSPACE else limits.FILE_BYTES
     if target.is_file() and target.stat().st_size > limit:
-        return f"over the limit of {limit // limits.MEGABYTE} MB"
+        return f"over the limit of {limits.in_mb(limit)}"
     return ""
 
 
@@ -195,7 +195,7 @@ def _excess(before: dict[str, int], changes: dict[str, int | None]) -> dict[str,
     too_large = _heaviest(growth, sum(after.values()) - limits.SKILL_BYTES)
     return {
         **dict.fromkeys(too_many, f"{limits.SKILL_FILES:,} files"),
-        **dict.fromkeys(too_large, f"{limits.SKILL_BYTES // limits.MEGABYTE} MB"),
+        **dict.fromkeys(too_large, limits.in_mb(limits.SKILL_BYTES)),
     }
 
 

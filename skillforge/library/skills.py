@@ -146,9 +146,7 @@ def check_files(name: str, current: Folder, folder: Folder, transaction: Transac
     if len(folder) > max(limits.SKILL_FILES, len(current)):
         raise SkillforgeError(f"{name} would be over the limit of {limits.SKILL_FILES:,} files.")
     if _size(folder) > limits.SKILL_BYTES >= _size(current):
-        raise SkillforgeError(
-            f"{name} would be over the limit of {limits.SKILL_BYTES // limits.MEGABYTE} MB."
-        )
+        raise SkillforgeError(f"{name} would be over the limit of {limits.in_mb(limits.SKILL_BYTES)}.")
     for path, file in folder.items():
         if file == current.get(path):
             continue
@@ -156,7 +154,7 @@ def check_files(name: str, current: Folder, folder: Folder, transaction: Transac
         if fault := path_fault(place):
             raise SkillforgeError(f"{name} cannot hold '{path}': {fault}.")
         if len(file.data) > limits.FILE_BYTES:
-            raise SkillforgeError(f"{path} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB.")
+            raise SkillforgeError(f"{path} is over the limit of {limits.in_mb(limits.FILE_BYTES)}.")
         known = committed_like(transaction, place) if transaction else current.items()
         if kind := secret_in(path, file, current.get(path), known):
             raise SkillforgeError(

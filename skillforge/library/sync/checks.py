@@ -67,7 +67,7 @@ def _fault(objects: "Objects", path: str, entry: "Entry") -> str:
     if folder in layout.SKILL_COPIES and not (len(rest) > 1 and is_name(rest[0])):
         return "it is not in a folder with a valid skill name"
     if objects.size(entry) > limits.FILE_BYTES:
-        return f"it is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
+        return f"it is over the limit of {limits.in_mb(limits.FILE_BYTES)}"
     return ""
 
 

@@ -93,12 +93,10 @@ class Contents:
         self._gather(self._follow(root) or root, "", (), nodes, notes, only)
         sizes = {path: node.size() for path, node in nodes.items()}
         if sum(sizes.values()) > limits.SKILL_BYTES:
-            raise UnusableFolderError(f"it is over the limit of {limits.SKILL_BYTES // limits.MEGABYTE} MB")
+            raise UnusableFolderError(f"it is over the limit of {limits.in_mb(limits.SKILL_BYTES)}")
         for path, size in sizes.items():
             if size > limits.FILE_BYTES:
-                raise UnusableFolderError(
-                    f"{path} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
-                )
+                raise UnusableFolderError(f"{path} is over the limit of {limits.in_mb(limits.FILE_BYTES)}")
         folder = {path: File(node.read(), node.mode) for path, node in nodes.items()}
         for path, file in folder.items():
             if Pointer.read(file.data):

@@ -127,8 +127,7 @@ def discover(contents: Contents, title: str) -> Discovery:
         file = contents.read(path)
         if file is None:
             discovery.refused[folder] = (
-                f"{path} links outside the source, "
-                f"or is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB"
+                f"{path} links outside the source, or is over the limit of {limits.in_mb(limits.FILE_BYTES)}"
             )
             continue
         header = read_header(file.text)

@@ -344,7 +344,7 @@ class _Import:
         if self.size > limits.BUNDLE_BYTES:
             raise SkillforgeError(
                 f"{self.fetched.source.address} is over the limit of "
-                f"{limits.BUNDLE_BYTES // limits.MEGABYTE:,} MB for a bundle.",
+                f"{limits.in_mb(limits.BUNDLE_BYTES)} for a bundle.",
                 "Choose some of its skills with --skill.",
             )
         return folder, notes
