@@ -57,6 +57,17 @@ def set_aside(path: Path) -> Path:
     return path.replace(path.with_name(f"{path.name}.damaged-{time.time_ns()}"))
 
 
+def scratch_folder(owner: object) -> Path:
+    """Make a temporary folder that is deleted with `owner`."""
+    import shutil  # these are slow to load, and most commands need no such folder
+    import tempfile
+    import weakref
+
+    folder = tempfile.mkdtemp(prefix="skillforge-")
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
 def shipped(name: str) -> Path:
     """Return the folder `hooks` or `sample_repos`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from skillforge.core.errors import BusyError, SkillforgeError
+from skillforge.core.files import scratch_folder
 from skillforge.core.home import Home
 from skillforge.core.lazy import LazyModule
 from skillforge.core.paths import Scratch
@@ -21,8 +22,6 @@ from skillforge.library.hand_edits import RULES
 from skillforge.store.store import VENDOR, Store
 
 if TYPE_CHECKING:
-    import tempfile
-
     from skillforge.core import config
     from skillforge.library import gate, untracked
     from skillforge.library import revision as revisions
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
     from skillforge.merge import Conflict
     from skillforge.store.transaction import Transaction
 else:
-    tempfile = LazyModule("tempfile")
     config = LazyModule("skillforge.core.config")
     catch_up = LazyModule("skillforge.library.upstream.catch_up")
     gate = LazyModule("skillforge.library.gate")
@@ -261,8 +259,7 @@ class _EmptyLibrary:
 
     @cached_property
     def store(self) -> Store:
-        self._folder = tempfile.TemporaryDirectory(prefix="skillforge-")
-        store = Store(Home(self._folder.name), RULES, self._clock)
+        store = Store(Home(scratch_folder(self)), RULES, self._clock)
         with store.locked():
             return store
 

@@ -28,10 +28,10 @@ def download(source: Source, folder: Path) -> None:
                 _take_entry(source, entry, unpacker)
         elif not source.is_local:
             _take(source, unpacker, "", "" if source.is_archive else _MAIN)
-        elif not (path := source.folder or Path(unquote(urlsplit(source.address).path))).is_file():
+        elif not source.local_path.is_file():
             raise SkillforgeError(f"Cannot reach {source.address}: there is no such file.")
         else:
-            unpacker.unpack(path)
+            unpacker.unpack(source.local_path)
     except UnusableFolderError as error:
         raise SkillforgeError(f"{source.address} is refused: {error.message}.") from None
 

@@ -1,14 +1,11 @@
 """Git's objects as plain values. Nothing here moves a branch or touches a worktree."""
 
 import os
-import shutil
-import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
 import pygit2
@@ -16,7 +13,7 @@ from pygit2.enums import FileMode, Option, RepositoryOpenFlag
 
 from skillforge.core import limits
 from skillforge.core.errors import SkillforgeError, UnusableFolderError
-from skillforge.core.files import SUBMODULE, File, Folder
+from skillforge.core.files import SUBMODULE, File, Folder, scratch_folder
 from skillforge.core.text import printable
 from skillforge.store import packs
 from skillforge.store.errors import GitError
@@ -297,8 +294,7 @@ class Drafts(Objects):
     def prepare_to_write(self) -> None:
         if self._has_written:
             return
-        scratch = Path(mkdtemp(prefix="skillforge-"))
-        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        scratch = scratch_folder(self)
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/pack").mkdir()
         for name in ("refs", "packed-refs", "info", "objects/info/commit-graph"):

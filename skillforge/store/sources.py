@@ -77,6 +77,11 @@ class Source:
         return Path(self.address) if self.address.startswith("/") else None
 
     @property
+    def local_path(self) -> Path:
+        """Where a local source is, whether it was given as a path or as a `file://` URL."""
+        return self.folder or Path(unquote(urlsplit(self.address).path))
+
+    @property
     def is_archive(self) -> bool:
         if self.folder and self.folder.exists():
             return self.folder.is_file()

@@ -4,14 +4,13 @@ import os
 import posixpath
 import shutil
 import tempfile
-import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError, UnusableFolderError
-from skillforge.core.files import SYMLINK, File, Folder
+from skillforge.core.files import SYMLINK, File, Folder, scratch_folder
 from skillforge.core.home import Home
 from skillforge.core.paths import is_name, path_fault
 from skillforge.hosts.registry import HOSTS
@@ -90,9 +89,7 @@ class Checkout:
     @cached_property
     def scratch(self) -> Home:
         """A home that lasts as long as this. Sources are fetched there, so that no cache sways a result."""
-        folder = tempfile.mkdtemp(prefix="skillforge-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Home(folder)
+        return Home(scratch_folder(self))
 
     @cached_property
     def lock(self) -> Lock:

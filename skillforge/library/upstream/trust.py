@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
@@ -25,10 +24,9 @@ def check_trusted(home: Home, name: str, bundle: Bundle, source: Source) -> None
     if not source.is_local or _is_trusted(home, source):
         return
     # A repository that has the recorded commit is the very project that the other machine read.
-    folder = source.folder or Path(unquote(urlsplit(source.address).path))
     with suppress(GitError):
         if len(bundle.commit) == 40 and bundle.commit.isalnum():
-            git(folder, "cat-file", "-e", f"{bundle.commit}^{{commit}}")
+            git(source.local_path, "cat-file", "-e", f"{bundle.commit}^{{commit}}")
             return
     raise SkillforgeError(
         f"The bundle {name} comes from {source.address} on another machine.",
