@@ -14,7 +14,7 @@ from skillforge.connect.links import Drift, Links, folders_to_update, follow
 from skillforge.connect.live import Live
 from skillforge.connect.overlaps import overlaps
 from skillforge.connect.problems import command_for, host_has_moved, link_problems, shadows, uncommitted
-from skillforge.core.errors import SkillforgeError, unknown
+from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
 from skillforge.core.text import count
 from skillforge.hosts import remember_skill
@@ -201,8 +201,8 @@ def _checked(
         return None
     revision, coming = context.revision(), {place.name for place in adopting}
     skills = {name if name in coming else revision.existing(name) for name in asked.skills}
-    for name in set(asked.bundles) - revision.merged.bundles.keys():
-        raise unknown("bundle", name, list(revision.merged.bundles), "skillforge bundle list")
+    for name in asked.bundles:
+        revision.merged.bundle(name)
     return Subset(sorted(skills), sorted(set(asked.bundles)), asked.exclusive)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from skillforge.core.errors import SkillforgeError, unknown
+from skillforge.core.errors import SkillforgeError
 from skillforge.core.files import File
 from skillforge.core.paths import checked_name
 from skillforge.core.text import count
@@ -173,8 +173,7 @@ def _meant(revision: Revision, typed: list[str], bundles: Sequence[str]) -> list
     ]
     names = [revision.existing(one) for one in typed if one not in bare]
     for bundle in (*bare, *bundles):
-        if bundle not in vendor.bundles:
-            raise unknown("bundle", bundle, list(vendor.bundles), "skillforge bundle list")
+        vendor.bundle(bundle)
         members = [one for one in revision.names() if revision.base(one).bundle == bundle]
         if not members:
             raise SkillforgeError(f"This agent has no skill from the bundle {bundle}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from skillforge.core.errors import SkillforgeError
+from skillforge.core.errors import SkillforgeError, unknown
 from skillforge.core.files import Folder
 from skillforge.library import layout
 from skillforge.library.layout import installed_path, skill_entries, skill_path
@@ -47,6 +47,12 @@ class Release:
         while commit.parents:
             commit = self.objects.commit(commit.parents[0])
         return commit.id
+
+    def bundle(self, typed: str) -> Bundle:
+        """The bundle that someone named, or an error that suggests the nearest."""
+        if typed not in self.bundles:
+            raise unknown("bundle", typed, list(self.bundles), "skillforge bundle list")
+        return self.bundles[typed]
 
     def has_name(self, name: str) -> bool:
         """In any case, as some disks ignore it."""

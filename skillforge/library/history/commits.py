@@ -140,10 +140,8 @@ def why(context: Context, name: str, text: str) -> list[LineOrigin]:
 def change(context: Context, commit: str) -> Change:
     """One entry of the log."""
     revision = context.revision()
-    found = revision.objects.resolve(commit)
-    if found is None or not revision.objects.is_ancestor(found, revision.commit):
-        raise SkillforgeError(f"'{commit}' is not a commit of this agent's.", "`skillforge log` lists them.")
-    return Change.of(revision.objects.commit(found), _is_synced(context), found in undone(revision))
+    found = find_commit(revision, commit, may_be_first=True)
+    return Change.of(found, _is_synced(context), found.id in undone(revision))
 
 
 def patch(

@@ -43,13 +43,13 @@ class Reverted:
     review: list[str]
 
 
-def find_commit(revision: Revision, ref: str) -> Commit:
+def find_commit(revision: Revision, ref: str, may_be_first: bool = False) -> Commit:
     """A commit that the agent's branch contains."""
     objects = revision.objects
     found = objects.resolve(re.sub(r"^(HEAD|@)(?![\w{])", revision.commit, ref))
     if found is None or not objects.is_ancestor(found, revision.commit):
         raise SkillforgeError(f"'{ref}' is not a commit of this agent's.", "`skillforge log` lists them.")
-    if not objects.commit(found).parents:
+    if not (may_be_first or objects.commit(found).parents):
         raise SkillforgeError("The first commit holds nothing to revert.")
     return objects.commit(found)
 

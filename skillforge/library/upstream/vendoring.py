@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from skillforge.core import limits
-from skillforge.core.errors import SkillforgeError, UnusableFolderError, unknown
+from skillforge.core.errors import SkillforgeError, UnusableFolderError
 from skillforge.core.files import Folder
 from skillforge.core.home import Home
 from skillforge.core.paths import checked_name, name_from
@@ -166,7 +166,7 @@ def update(transaction: Transaction, name: str, fetched: Fetched, skill: str = "
 
 
 def remove(transaction: Transaction, name: str) -> Vendoring:
-    bundle = existing(release(transaction.objects, transaction.head), name)
+    bundle = release(transaction.objects, transaction.head).bundle(name)
     skills = tuple(bundle.skills)
     changes: Changes = dict.fromkeys(
         [bundle_path(name), *map(skill_path, skills), *map(installed_path, skills)]
@@ -174,12 +174,6 @@ def remove(transaction: Transaction, name: str) -> Vendoring:
     message = Message(f"Remove the bundle {name}", "vendor", skills, trailers={CHOICE: "remove"})
     transaction.commit(changes, message)
     return Vendoring(name, bundle.source, bundle.commit, changed=list(skills))
-
-
-def existing(vendor: Release, name: str) -> Bundle:
-    if name not in vendor.bundles:
-        raise unknown("bundle", name, list(vendor.bundles), "skillforge bundle list")
-    return vendor.bundles[name]
 
 
 def _ordinary(discovery: Discovery) -> list[str]:
