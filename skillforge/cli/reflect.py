@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillforge.cli.arguments import paths_argument
+from skillforge.cli.arguments import paths_argument, project_option
 from skillforge.cli.brief import Brief, verbose_option
 from skillforge.cli.output import paragraph, print_json, say, working
 from skillforge.cli.session import addressed, dry_run_option, json_option, library
@@ -71,12 +71,7 @@ def _summarise(report: Reflection, dry_run: bool, brief: Brief) -> None:
 
 
 @click.command()
-@click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False),
-    metavar="DIR",
-    help="The folder that the agent works in. Default: this one.",
-)
+@project_option("The folder that the agent works in. Default: this one.")
 @click.option(
     "--budget",
     type=click.IntRange(0),

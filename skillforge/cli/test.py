@@ -64,14 +64,12 @@ def test(
     """
     if draft:
         if against or host or bisect or loading or fresh or junit:
-            raise click.UsageError(
-                "--draft goes only with --dry-run and --json.", click.get_current_context()
-            )
+            raise click.UsageError("--draft goes only with --dry-run and --json.")
         return _draft(names, dry_run, as_json)
     if bisect and (junit or not names):
-        raise click.UsageError("--bisect needs a NAME, and writes no --junit.", click.get_current_context())
+        raise click.UsageError("--bisect needs a NAME, and writes no --junit.")
     if bisect and loading:
-        raise click.UsageError("--loading does not go with --bisect.", click.get_current_context())
+        raise click.UsageError("--loading does not go with --bisect.")
     opened = library()
     report = (opened.bisect if bisect else partial(opened.test, loading=loading))(
         *names,
@@ -115,15 +113,8 @@ def _draft(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     if as_json:
         print_json(drafted)
     for one in [] if as_json else drafted:
-        label = (
-            "failed"
-            if one.problem
-            else "proposed"
-            if one.proposal
-            else "drafted"
-            if one.commit
-            else "no test"
-        )
+        signs = {"failed": one.problem, "proposed": one.proposal, "drafted": one.commit}
+        label = next(filter(signs.get, signs), "no test")
         paragraph(f"{one.skill}: {one_line(one.lesson, 200)}", label.ljust(10))
         if one.problem or one.path:
             paragraph(one.problem or one.path, " " * 10)

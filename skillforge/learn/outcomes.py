@@ -11,7 +11,7 @@ from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
 from skillforge.library.memos import MEMOS
-from skillforge.library.proposals import Filed, Queue, reasons
+from skillforge.library.proposals import Filed, Queue
 from skillforge.library.revision import Revision
 from skillforge.store.history import log
 from skillforge.store.message import Commit
@@ -70,7 +70,7 @@ def _described(commit: Commit, paths: list[str]) -> Fate:
     targets += ["instructions" for path in paths if layout.is_in(path, layout.WORKSPACE)]
     return Fate(
         "learned",
-        " ".join(reasons(commit).split()),
+        " ".join(commit.reasons.split()),
         "",
         turn=commit.turn,
         target=next(iter(targets), ""),
@@ -88,11 +88,11 @@ def _proposed(filed: Filed, commit: Commit) -> Fate:
         return replace(fate, state="proposed", reason=f"It waits for your approval. {fate.reason}", hint=hint)
     if filed.verdict == "approved":  # for a project, so the library has no commit with the lesson
         hint = f"`skillforge proposals show {filed.id}` shows it."
-        return replace(fate, reason=f"{fate.reason} {reasons(filed.closing)}", hint=hint)
+        return replace(fate, reason=f"{fate.reason} {filed.closing.reasons}", hint=hint)
     hint = f"`skillforge proposals approve --reopen {filed.id}` applies it after all."
     if filed.verdict == "expired":
         return replace(fate, state="expired", reason="Nobody approved it in time.", hint=hint)
-    reason = f"It was proposed, and rejected in {filed.closing.id[:7]}. {reasons(filed.closing)}"
+    reason = f"It was proposed, and rejected in {filed.closing.id[:7]}. {filed.closing.reasons}"
     return replace(fate, state="rejected", reason=reason.strip(), hint=hint)
 
 
@@ -106,7 +106,7 @@ def _committed(revision: Revision, commit: Commit) -> Fate:
             for one in _log(revision, "^This reverts commit ")
             if one.id not in gone and any(map(commit.id.startswith, one.reverts))
         )
-        reason = f"It was learned, and then undone by {revert.id[:7]}. {reasons(revert)}"
+        reason = f"It was learned, and then undone by {revert.id[:7]}. {revert.reasons}"
         hint = f"`skillforge revert {revert.id[:7]}` brings it back."
         return replace(fate, state="reverted", reason=" ".join(reason.split()), hint=hint)
     renames = {name: revision.name_of(name, then) for name in commit.skills}

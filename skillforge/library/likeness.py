@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from skillforge.core.files import Folder
 from skillforge.skill.header import read_header
-from skillforge.skill.layout import is_added, is_markdown, main_text, split_header
+from skillforge.skill.layout import body_of, is_added, is_markdown, main_text
 from skillforge.text.words import words_of
 
 RELATED = 0.25  # enough for a skill that kept its name or its folder
@@ -32,7 +32,7 @@ def fingerprint(folder: Folder) -> Fingerprint:
     # Unrelated skills of one author share licences, logos, scripts and schemas.
     own = {path: file for path, file in folder.items() if "licen" not in path.lower() and not is_added(path)}
     texts = (file.text for path, file in own.items() if is_markdown(path) and not file.is_binary)
-    body = main[split_header(main)[1] :]
+    body = body_of(main)
     return [
         Counter(pairwise(words_of(text)))
         for text in (body, "\n".join(body if text == main else text for text in texts))

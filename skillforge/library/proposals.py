@@ -478,7 +478,7 @@ def _approval_message(proposal: str, commit: Commit) -> Message:
     return Message(
         commit.subject,
         commit.op if commit.op in ("create", "reflect", "curate", "consolidate", "remove") else "edit",
-        why=reasons(commit),
+        why=commit.reasons,
         actor=commit.actor if commit.is_automatic else "agent",
         quote=commit.quote,
         trailers=trailers | {TRAILER: proposal},
@@ -514,7 +514,7 @@ def _report(
         wording=_wording(filed) if state == "open" else {},
         date=iso_time(commit.time),
         actor=commit.actor,
-        why=reasons(commit),
+        why=commit.reasons,
         quote=commit.quote,
         evidence=commit.trailers.get("Evidence"),
         run=commit.trailers.get("Run"),
@@ -551,11 +551,6 @@ def _expire(context: Context, transaction: Transaction, queue: Queue) -> list[st
             {}, Message(f'Expire "{filed.summary}"', "reject", (), why, "curator", trailers=trailers)
         )
     return [filed.id for filed in (*merged, *old)]
-
-
-def reasons(commit: Commit) -> str:
-    """The body without its quotation."""
-    return "\n".join(line for line in commit.body.split("\n") if not line.startswith("> ")).strip()
 
 
 def _twin(change: Proposed, others: list[Filed]) -> Filed | None:

@@ -118,6 +118,11 @@ class Commit:
         return next((line[2:] for line in self.body.split("\n") if line.startswith("> ")), "")
 
     @property
+    def reasons(self) -> str:
+        """The body without its quotation."""
+        return "\n".join(line for line in self.body.split("\n") if not line.startswith("> ")).strip()
+
+    @property
     def turn(self) -> str:
         """The id of the turn that it cites as evidence, if any."""
         return found[1] if (found := _CITED_TURN.search(self.trailers.get("Evidence", ""))) else ""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.paths import prefixes
 from skillforge.library import forks, layout
 from skillforge.library.forks import Changes
 from skillforge.library.history.reconcile import corrected
@@ -221,10 +222,8 @@ def _undo_other_files(revision: Revision, commit: Commit) -> tuple[Changes, list
 
 def _in_the_way(revision: Revision, path: str, changes: Changes) -> str:
     """A file that writing `path` would destroy, by being inside it or where one of its folders must go."""
-    parts = path.split("/")
-    above = ["/".join(parts[:depth]) for depth in range(1, len(parts))]
     found = [
-        *filter(revision.tree.file, above),
+        *filter(revision.tree.file, prefixes(path)[:-1]),
         *(f"{path}/{inner}" for inner, _ in revision.tree.walk(path)),
     ]
     return next((one for one in found if one not in changes), "")
