@@ -24,6 +24,7 @@ from skillforge.library.revision import Revision
 from skillforge.library.upstream.contents import without_secrets
 from skillforge.library.upstream.importing import NothingImportedError, import_skills
 from skillforge.library.upstream.installed import Installed, read_installed
+from skillforge.library.upstream.provenance import counted_lines
 from skillforge.store.message import Message
 from skillforge.store.sources import Source
 from skillforge.store.transaction import Transaction
@@ -127,9 +128,9 @@ def _import_over(skill: Installed, transaction: Transaction) -> None:
     skill = replace(skill, folder=without_secrets(skill.as_version_of(current).folder, current, []))
     # A folder that does not name its project has not thereby left it.
     skill = replace(skill, folder=skills.with_project(skill.folder, project_of(revision.tree, name)))
-    timeline, theirs = Timeline(revision, name), _lines(skill.folder)
+    timeline, theirs = Timeline(revision, name), counted_lines(skill.folder).keys()
     versions = (timeline.folder_at(commit.id) for commit in reversed(timeline.changes(with_upstream=True)))
-    base = min(filter(None, versions), key=lambda version: len(_lines(version) ^ theirs))
+    base = min(filter(None, versions), key=lambda version: len(counted_lines(version).keys() ^ theirs))
     if base == skill.folder:
         return
     merge = forks.merge_versions(base, revision.folder(name), skill.folder, [revision.base(name).path])
@@ -138,10 +139,6 @@ def _import_over(skill: Installed, transaction: Transaction) -> None:
     if merge.files != revision.folder(name):
         why = "A host's folder had its own version, and `connect --adopt` took it in."
         skills.write(transaction, name, merge.files, Message(f"Adopt the installed {name}", "edit", why=why))
-
-
-def _lines(folder: Folder) -> set[tuple[str, bytes]]:
-    return {(path, line) for path, file in folder.items() for line in file.data.splitlines()}
 
 
 def _left_out(place: Path, prefix: str, imported: Folder) -> Iterator[str]:

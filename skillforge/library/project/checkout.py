@@ -19,7 +19,7 @@ from skillforge.library.project.journal import Journal
 from skillforge.library.project.lock import LOCK, Lock, decode, encode
 from skillforge.library.upstream.contents import Contents
 from skillforge.library.upstream.installed import PROJECT_LOCK, Installed
-from skillforge.library.upstream.provenance import Version, as_edited
+from skillforge.library.upstream.provenance import as_edited
 from skillforge.skill.layout import PARTS, main_file
 from skillforge.skill.validate import adds_conflict_markers
 from skillforge.store.files import Replacement
@@ -180,7 +180,7 @@ class Checkout:
         self._found |= {
             f"{place}/{path}": self.journal.files.read(f"{place}/{path}") for path in found.folder
         }
-        edited = as_edited(found, Version("", "", base or {}, False))
+        edited = as_edited(found, base or {})
         self._seen[place] = {path: edited[path] for path in found.folder}
         return self._seen[place]
 

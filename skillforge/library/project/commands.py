@@ -50,7 +50,7 @@ def add(
     ):
         if name or ref or skills or aliases:
             raise SkillforgeError("--name, --ref, --skill and --as need a SOURCE.")
-        return change_project(context, target, lambda checkout: _move_in(context, checkout))
+        return change_project(context, target, _move_in)
     if (
         is_name(source)
         and context.store.exists()
@@ -141,13 +141,13 @@ def install(context: Context, target: Target) -> ProjectChange:
 
     def build(checkout: Checkout) -> ProjectChange:
         if not checkout.has_lock and (checkout.root / PROJECT_LOCK).is_file():
-            return _move_in(context, checkout)
+            return _move_in(checkout)
         checkout.require_lock()
         doubtful = []
         for name, skill in checkout.lock.skills.items():
             checkout.check_links(name)
             doubtful += [name] * (content_hash(checkout.read(checkout.place(name))) != skill.unedited)
-        bases, restored = _restore(context, checkout, doubtful)
+        bases, restored = _restore(checkout, doubtful)
         return described(checkout, "Install", restored, bases)
 
     return change_project(context, target, build)
@@ -195,14 +195,14 @@ def _named(checkout: Checkout, name: str) -> list[str]:
     return names
 
 
-def _move_in(context: Context, checkout: Checkout) -> ProjectChange:
+def _move_in(checkout: Checkout) -> ProjectChange:
     names = move_all_in(checkout)
     if not checkout.lock.skills:
         raise SkillforgeError(
             f"{checkout.origin} has no skills to take over.",
             "Name a source: `skillforge project add SOURCE`.",
         )
-    bases, restored = _restore(context, checkout, names)
+    bases, restored = _restore(checkout, names)
     if names and (checkout.root / PROJECT_LOCK).exists():
         checkout.notes.append(
             f"You can delete {PROJECT_LOCK}. `npx skills update` would overwrite your edits."
@@ -215,7 +215,7 @@ def _move_in(context: Context, checkout: Checkout) -> ProjectChange:
     return described(checkout, "Take over", [*restored, *_taken_over(checkout, names)], bases)
 
 
-def _restore(context: Context, checkout: Checkout, names: Sequence[str]) -> tuple[Bases, list[Outcome]]:
+def _restore(checkout: Checkout, names: Sequence[str]) -> tuple[Bases, list[Outcome]]:
     """Verify these skills' locked versions, put back those that are missing, and link every skill."""
     bases, restored = fetch_bases(checkout, names), []
     for name in checkout.lock.skills:

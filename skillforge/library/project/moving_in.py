@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.files import Folder
 from skillforge.core.paths import checked_name
 from skillforge.library.likeness import RELATED, likeness
 from skillforge.library.project.checkout import Checkout
@@ -20,7 +21,7 @@ from skillforge.library.records import Bundle
 from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.installed import PROJECT_LOCK, Installed, recorded_in
-from skillforge.library.upstream.provenance import Upstream, Version
+from skillforge.library.upstream.provenance import Provenance, Upstream
 from skillforge.store.addresses import Request
 from skillforge.store.checkouts import check_out
 from skillforge.store.sources import Source
@@ -57,7 +58,7 @@ def move_all_in(checkout: Checkout) -> list[str]:
             if name not in copies:
                 raise SkillforgeError(f"{PROJECT_LOCK} names {name}, which {source.address} has never had.")
         lock.skills[name] = Locked(hash=content_hash(skill.folder))
-        _choose_copy(checkout, name, Version("", "", skill.folder, False), copies[name])
+        _choose_copy(checkout, name, skill.folder, copies[name])
     return names
 
 
@@ -98,7 +99,7 @@ def _lock(
     checkout: Checkout,
     name: str,
     upstream: Upstream,
-    version: Version,
+    version: Provenance,
     places: list[str],
     bundle: str | None = None,
 ) -> None:
@@ -109,13 +110,13 @@ def _lock(
         lock.bundles[bundle] = Bundle(chosen_only=True)
     digest = UNHASHED if version.commit else content_hash(version.folder)
     lock.skills[name] = Locked(address, upstream.ref, version.commit, version.path, digest, bundle)
-    _choose_copy(checkout, name, version, places)
+    _choose_copy(checkout, name, version.folder, places)
 
 
-def _choose_copy(checkout: Checkout, name: str, version: Version, places: list[str]) -> None:
+def _choose_copy(checkout: Checkout, name: str, base: Folder, places: list[str]) -> None:
     """Of several hosts' copies, the edited one is the skill. One with other edits stays where it is."""
-    hashes = {place: content_hash(checkout.read(place, version.folder)) for place in places}
-    unedited = content_hash(version.folder)
+    hashes = {place: content_hash(checkout.read(place, base)) for place in places}
+    unedited = content_hash(base)
     if ours := next((place for place in places if hashes[place] != unedited), "".join(places[:1])):
         spare = [place for place in places if place != ours and hashes[place] in (unedited, hashes[ours])]
         checkout.elsewhere[name] = [*spare, ours]

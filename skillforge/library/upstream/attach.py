@@ -122,7 +122,7 @@ def _starting_point(
         how = "the source has no history, so every difference counts as yours"
         return fetched.contents.folder(found.path)[0], version.folder, f"was your own {version.name}; {how}"
     how = f"its base is upstream {nearest.commit[:7]}, the nearest version"
-    return nearest.folder, as_edited(copy, nearest), f"was your own {version.name}; {how}"
+    return nearest.folder, as_edited(copy, nearest.folder), f"was your own {version.name}; {how}"
 
 
 def _vendored(vendor: Release, bundle: str, found: Found) -> Original:

@@ -19,7 +19,7 @@ from skillforge.library.upstream import vendoring
 from skillforge.library.upstream.bundles import own_skills
 from skillforge.library.upstream.contents import without_secrets
 from skillforge.library.upstream.installed import LINKED, Installed, read_installed
-from skillforge.library.upstream.provenance import Upstream, Version, as_edited
+from skillforge.library.upstream.provenance import Provenance, Upstream, as_edited
 from skillforge.library.upstream.trust import trust
 from skillforge.library.upstream.update import merge_vendor
 from skillforge.store.checkouts import check_out
@@ -41,7 +41,7 @@ class Imported:
 class Traced:
     skill: Installed
     upstream: Upstream
-    version: Version
+    version: Provenance
 
 
 class NothingImportedError(SkillforgeError):
@@ -174,7 +174,7 @@ def _fork(
     base = revision.base(name)
     if not revision.has(name) or not base or not traced.upstream.source.is_same(base.record.source):
         raise SkillforgeError(f"The name '{name}' belongs to another skill, or to one that was removed.")
-    edited = without_secrets(as_edited(traced.skill, version), version.folder, notes)
+    edited = without_secrets(as_edited(traced.skill, version.folder), version.folder, notes)
     if edited == version.folder:
         return "vendored", _how(version)
     # The library may have a later version than was installed, so the edits are merged and not copied.
@@ -190,7 +190,7 @@ def _fork(
     return "fork", f"{_how(version)}, with your edits"
 
 
-def _how(version: Version) -> str:
+def _how(version: Provenance) -> str:
     if not version.commit:
         return "as the source folder has it now"
     return f"upstream {version.commit[:7]}, {'by its hash' if version.by_hash else 'the nearest version'}"

@@ -23,7 +23,9 @@ _PUNCTUATION = {ord(mark): place for place, mark in enumerate(" _-,;:!?.'\"()[]{
 
 
 @dataclass(frozen=True)
-class Version:
+class Provenance:
+    """The version of upstream's from which a skill was copied."""
+
     commit: str
     path: str
     folder: Folder
@@ -41,7 +43,7 @@ class Upstream:
         self._current = discover(self._contents, source.title).skills
         self._main_files = paths_ever(checkout.objects.path, checkout.commit, "SKILL.md") if checkout else []
 
-    def installed_version(self, skill: Installed) -> Version | None:
+    def installed_version(self, skill: Installed) -> Provenance | None:
         """The version with the recorded hash, else the nearest in content. None if there never was one."""
         current = self._current.get(skill.name)
         if self.checkout is None:
@@ -59,11 +61,11 @@ class Upstream:
                     versions.setdefault(entry.id, (commit.id, path))
         if not versions:
             return None
-        lines = _lines(skill.folder)
+        lines = counted_lines(skill.folder)
 
         def distance(version: tuple[str, str]) -> int:
             files = objects.tree(version[0]).folder(version[1])
-            other = _lines({path: file for path, file in files.items() if not skill.is_unread(path)})
+            other = counted_lines({path: file for path, file in files.items() if not skill.is_unread(path)})
             return ((lines - other) + (other - lines)).total()
 
         hashed = (
@@ -79,23 +81,21 @@ class Upstream:
             folder = Contents.of_commit(objects, commit_id).folder(path)[0]
         except UnusableFolderError:
             return None
-        return Version(commit_id, path, folder, exact is not None)
+        return Provenance(commit_id, path, folder, exact is not None)
 
-    def _unpublished(self, path: str) -> Version | None:
+    def _unpublished(self, path: str) -> Provenance | None:
         try:
             folder = without_secrets(self._contents.folder(path)[0], {}, [], in_bundle=True)
         except UnusableFolderError:
             return None
-        return Version("", path, folder, False)
+        return Provenance("", path, folder, False)
 
 
-def as_edited(skill: Installed, version: Version) -> Folder:
+def as_edited(skill: Installed, upstream: Folder) -> Folder:
     """The installed files, less the differences that copying made: run bits, line endings, omissions."""
-    folder = {
-        path: file for path, file in version.folder.items() if posixpath.basename(path) in _NEVER_INSTALLED
-    }
+    folder = {path: file for path, file in upstream.items() if posixpath.basename(path) in _NEVER_INSTALLED}
     for path, file in skill.folder.items():
-        original = version.folder.get(path)
+        original = upstream.get(path)
         if original and not original.is_binary and b"\r\n" not in original.data:
             file = file._replace(data=file.data.replace(b"\r\n", b"\n"))
         folder[path] = file._replace(mode=max(file.mode, original.mode)) if original else file
@@ -108,5 +108,5 @@ def _files_hash(folder: Folder) -> str:
     return hashlib.sha256(b"".join(os.fsencode(path) + folder[path].data for path in paths)).hexdigest()
 
 
-def _lines(folder: Folder) -> Counter[tuple[str, bytes]]:
+def counted_lines(folder: Folder) -> Counter[tuple[str, bytes]]:
     return Counter((path, line) for path, file in folder.items() for line in file.data.splitlines())
