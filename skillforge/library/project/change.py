@@ -118,7 +118,7 @@ def _message(done: ProjectChange) -> str:
         )
         attention += [f"- {text}" for text in (one.error, *one.collisions) if text]
     for skill in (skill for merged in done.agents for skill in merged.skills):
-        outcomes.append(f"- {skill.name}: {skill.result}" + f" ({skill.detail})" * bool(skill.detail))
+        outcomes.append(f"- {skill.name}: {skill.summary}")
         if skill.result == "held":
             attention.append(
                 f"- {skill.name} is held. Settle it with `skillforge project resolve {skill.name}`."

@@ -97,7 +97,6 @@ def _describe(
     }
     detail = problem or skill.held * is_held
     if outcome and not detail:
-        result = f"after an update: {outcome.result}" + f" ({outcome.detail})" * bool(outcome.detail)
-        detail = outcome.detail if is_held else result
+        detail = outcome.detail if is_held else f"after an update: {outcome.summary}"
     found = [state for state, holds in states.items() if holds]
     return ProjectSkill(name, found, detail, skill.source, skill.ref, skill.commit)

@@ -77,9 +77,7 @@ def attach(
     vendored, merged = bundles.write_together(context, on_vendor, on_agent, dry_run)
     if not dry_run:
         trust(context.home, fetched.source)
-        usage.follow_renames(
-            context, {one.renamed_from: one.name for one in merged.skills if one.renamed_from}
-        )
+        usage.follow_renames(context, merged.renames)
     return UpdateReport([replace(vendored, changed=[one.name for one in merged.skills])], [merged])
 
 

@@ -38,6 +38,10 @@ class Merged:
     error: str = ""
     dead_links: list[str] = field(default_factory=list)  # that you wrote, to skills that moved or went
 
+    @property
+    def renames(self) -> dict[str, str]:
+        return {one.renamed_from: one.name for one in self.skills if one.renamed_from}
+
 
 @dataclass(frozen=True)
 class UpdateReport:
@@ -298,9 +302,7 @@ def merge_into_agent(
         policy = replace(policy, resolver=resolver.recall, trailers=resolver.trailers())
     merged = context.write(lambda transaction: build(transaction, policy), dry_run)
     if not dry_run:
-        usage.follow_renames(
-            context, {one.renamed_from: one.name for one in merged.skills if one.renamed_from}
-        )
+        usage.follow_renames(context, merged.renames)
     return merged
 
 

@@ -33,6 +33,10 @@ class Outcome:
     bundle: str = ""  # that deleted it, if it is kept
     disabled: bool = False  # it arrived so, by `update.new_skills`
 
+    @property
+    def summary(self) -> str:
+        return f"{self.result} ({self.detail})" if self.detail else self.result
+
 
 @dataclass(frozen=True)
 class Policy:

@@ -176,9 +176,7 @@ def _message(before: Release, after: Release, outcomes: list[Outcome], policy: P
     )
     lines = []
     for outcome in outcomes:
-        lines.append(
-            f"- {outcome.name}: {outcome.result}" + (f" ({outcome.detail})" if outcome.detail else "")
-        )
+        lines.append(f"- {outcome.name}: {outcome.summary}")
         lines += [f"- {outcome.name}: disabled, since update.new_skills is off"] * outcome.disabled
         lines += [f"- {outcome.name}: review {place}" for place in outcome.review]
         lines += [f"- {outcome.name}: warning, upstream {warning}" for warning in outcome.warnings]
