@@ -35,9 +35,8 @@ class Vendored:
     tree: str = ""  # its last version, once upstream has deleted it
     likely: list[str] = field(default_factory=list)  # once deleted: the skills that it may live on in
     updated: float = 0.0  # when it was updated apart from its bundle
-    linked: bool = (
-        False  # it has an installed form; an older program, which would not update that, drops this
-    )
+    # It has an installed form. An older program, which would not update that, drops this field.
+    linked: bool = False
 
     @property
     def identity(self) -> str:

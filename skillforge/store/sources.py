@@ -85,9 +85,8 @@ class Source:
     def is_archive(self) -> bool:
         if self.folder and self.folder.exists():
             return self.folder.is_file()
-        is_repository = re.fullmatch(
-            r"https://git(hub|lab)\.com/[^/]+/[^/]+", self.address
-        )  # `acme/tax.skill`
+        # A repository may be named like an archive, as `acme/tax.skill` is.
+        is_repository = re.fullmatch(r"https://git(hub|lab)\.com/[^/]+/[^/]+", self.address)
         is_file = self.address.startswith(("/", "file://", "http://", "https://")) and not is_repository
         return is_file and bool(_ARCHIVE.search(self.address) or _GITHUB_ARCHIVE.match(self.address))
 

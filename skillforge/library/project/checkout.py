@@ -75,9 +75,8 @@ class Checkout:
         self.home, self.root, self.origin = home, root, origin or root
         self.journal = Journal(home, root, SKILLS)
         self.notes: list[str] = []
-        self.elsewhere: dict[
-            str, list[str]
-        ] = {}  # the copies of each skill that is moving in; the last is it
+        # The copies of each skill that is moving in. The last one is the skill.
+        self.elsewhere: dict[str, list[str]] = {}
         self._seen: dict[str, Folder] = {}  # by place, as `read` gave them
         self._found: dict[str, File | None] = {}
         self._wanted: dict[str, File | None] = {}

@@ -152,6 +152,5 @@ def _is_named(path: str, commands: str) -> bool:
 
 
 def _invisible(text: str) -> Counter[str]:
-    return Counter(
-        _INVISIBLE.findall(text.removeprefix("\ufeff").replace("\u200b```", "```"))
-    )  # a quoted fence
+    # A zero-width space before a fence only quotes it.
+    return Counter(_INVISIBLE.findall(text.removeprefix("\ufeff").replace("\u200b```", "```")))

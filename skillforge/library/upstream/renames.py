@@ -89,9 +89,8 @@ def likely_successors(
     pairs = {found: set(fingerprint({MAIN: File.of(text)})[0]) for found, text in texts.items()}
     topics = {found: _topic(found.name, text) for found, text in texts.items()}
     counts = Counter(term for topic in topics.values() for term in topic)
-    usual = {
-        term for term, count in counts.items() if count > max(2, len(topics) / 8)
-    }  # a bundle's own words
+    # The bundle's own words, which tell no two of its skills apart.
+    usual = {term for term, count in counts.items() if count > max(2, len(topics) / 8)}
     likely = {}
     for name, folder in deleted.items():
         old, topic, scored = set(fingerprint(folder)[0]), _topic(name, main_text(folder)), []

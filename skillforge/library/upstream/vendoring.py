@@ -99,9 +99,8 @@ def bundle_name(vendor: Release, source: Source, wanted: str | None) -> str:
     if name in vendor.bundles and not source.is_same(vendor.bundles[name].source):
         former = Source.parse(vendor.bundles[name].source)
         if wanted and (former.is_missing or (former.is_archive and source.is_archive)):
-            return (
-                name  # a folder that has moved or is elsewhere on this machine, or the next release's archive
-            )
+            # A folder that has moved or is elsewhere on this machine, or the next release's archive.
+            return name
         if wanted or "/" not in source.address.strip("/"):
             raise SkillforgeError(
                 f"The bundle '{name}' already comes from {vendor.bundles[name].source}.",
