@@ -21,11 +21,11 @@ from skillforge.library.project.lock import (
     portable,
 )
 from skillforge.library.release import Original
-from skillforge.library.upstream import vendoring
+from skillforge.library.upstream import fetching
 from skillforge.library.upstream.contents import without_secrets
+from skillforge.library.upstream.fetching import Fetched
 from skillforge.library.upstream.linking import Linker
 from skillforge.library.upstream.parts import find_parts
-from skillforge.library.upstream.vendoring import Fetched
 from skillforge.skill.layout import is_part
 from skillforge.store.checkouts import current_commit
 from skillforge.store.sources import Source
@@ -108,7 +108,7 @@ def fetch_bases(checkout: Checkout, names: Collection[str]) -> Bases:
 def _fetch(checkout: Checkout, source: Source, commit: str) -> tuple[Fetched | None, SkillforgeError | None]:
     """Both are None if the source answers, and has no such commit."""
     try:
-        return vendoring.fetch(checkout.scratch, source, commit), None
+        return fetching.fetch(checkout.scratch, source, commit), None
     except SkillforgeError as error:
         with suppress(SkillforgeError):
             if commit:

@@ -9,7 +9,7 @@ from skillforge.library.project.change import ProjectChange, Target, change_proj
 from skillforge.library.project.checkout import Checkout, StrPath, find_root, open_checkout
 from skillforge.library.project.lock import Locked, checked_source
 from skillforge.library.project.replica import Replica
-from skillforge.library.upstream import bundles, holds, vendoring
+from skillforge.library.upstream import bundles, fetching, holds, vendoring
 from skillforge.library.upstream.catch_up import Outcome
 from skillforge.library.upstream.holds import Hold, How, Resolved
 
@@ -87,10 +87,8 @@ def _holding(context: Context, checkout: Checkout, name: str) -> Replica:
         bundles.update(replica.context)
         return replica
     vendor, home = replica.start.merged, replica.context.home
-    fetched = vendoring.fetch(home, checked_source(skill.source, checkout.origin), skill.waiting)
-    fetched = replace(
-        vendoring.with_moves(home, fetched, vendor, vendor.bundles[skill.bundle]), ref=skill.ref
-    )
+    fetched = fetching.fetch(home, checked_source(skill.source, checkout.origin), skill.waiting)
+    fetched = replace(fetching.with_moves(home, fetched, vendor, vendor.bundles[skill.bundle]), ref=skill.ref)
     _, tip = replica.context.write_vendor(lambda tx: vendoring.update(tx, skill.bundle, fetched, name))
     bundles.merge_into_agent(replica.context, tip)
     return replica

@@ -18,7 +18,7 @@ from skillforge.library.project.lock import (
     portable,
 )
 from skillforge.library.records import Bundle
-from skillforge.library.upstream import vendoring
+from skillforge.library.upstream import fetching
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.installed import PROJECT_LOCK, Installed, recorded_in
 from skillforge.library.upstream.provenance import Provenance, Upstream
@@ -75,7 +75,7 @@ def move_in_from(
     if not names or source.is_download:
         return []
     discovery, chosen, renames = choose(
-        vendoring.fetch(checkout.scratch, source, ref).discovery, request, skills, aliases
+        fetching.fetch(checkout.scratch, source, ref).discovery, request, skills, aliases
     )
     wanted = {renames.get(one, one): one for one in (chosen or [*discovery.skills, *names])}
     upstream, moved = Upstream(source, ref, check_out(checkout.scratch, source, ref, with_history=True)), []

@@ -18,12 +18,13 @@ from skillforge.library.upstream.catch_up import Outcome, Policy
 from skillforge.library.upstream.cautions import cautions, new_powers
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.discover import Found
+from skillforge.library.upstream.fetching import Fetched
 from skillforge.library.upstream.installed import Installed
 from skillforge.library.upstream.provenance import Upstream, as_edited
 from skillforge.library.upstream.selection import leave_out
 from skillforge.library.upstream.trust import check_trusted, trust
 from skillforge.library.upstream.update import caught_up, merge_vendor
-from skillforge.library.upstream.vendoring import Fetched, Vendoring
+from skillforge.library.upstream.vendoring import Vendoring
 from skillforge.library.versions import Link, Version, read_version, read_versions
 from skillforge.merge import Prefer
 from skillforge.store.checkouts import check_out

@@ -12,13 +12,13 @@ from skillforge.library.context import Context
 from skillforge.library.records import Bundle
 from skillforge.library.release import Release, release
 from skillforge.library.revision import Revision
-from skillforge.library.upstream import bundles, vendoring
+from skillforge.library.upstream import bundles, fetching
 from skillforge.library.upstream.catch_up import Outcome, Result
 from skillforge.library.upstream.choosing import choose
 from skillforge.library.upstream.discover import Found
+from skillforge.library.upstream.fetching import Fetched
 from skillforge.library.upstream.trust import check_trusted
 from skillforge.library.upstream.update import merge_vendor
-from skillforge.library.upstream.vendoring import Fetched
 from skillforge.skill.header import read_header
 from skillforge.skill.layout import main_file
 from skillforge.store.checkouts import check_out
@@ -126,7 +126,7 @@ def _not_taken(context: Context, revision: Revision, name: str, bundle: Bundle) 
     with context.warning(f"The skills not taken from {name} were not searched"):
         source = Source.parse(bundle.source)
         check_trusted(context.home, name, bundle, source)
-        fetched = vendoring.fetch(context.home, source, bundle.ref)
+        fetched = fetching.fetch(context.home, source, bundle.ref)
         for found in fetched.discovery.as_installed(bundle).skills.values():
             if live.isdisjoint([found.path, *found.passed_over]):
                 text = _main_text(fetched, found)

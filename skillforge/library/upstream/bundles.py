@@ -12,12 +12,13 @@ from skillforge.library.diffs import FileDiff, diff_folders
 from skillforge.library.records import Bundle
 from skillforge.library.release import Release, release
 from skillforge.library.revision import Revision
-from skillforge.library.upstream import vendoring
+from skillforge.library.upstream import fetching, vendoring
 from skillforge.library.upstream.catch_up import Outcome, Policy
 from skillforge.library.upstream.choosing import choose
+from skillforge.library.upstream.fetching import Fetched
 from skillforge.library.upstream.trust import check_trusted, trust
 from skillforge.library.upstream.update import dead_links, merge_vendor
-from skillforge.library.upstream.vendoring import Fetched, Vendoring
+from skillforge.library.upstream.vendoring import Vendoring
 from skillforge.store.addresses import Request, read_request
 from skillforge.store.checkouts import current_commit
 from skillforge.store.sources import Source
@@ -112,10 +113,10 @@ def fetch_typed(
     if context.store.exists():
         vendor = release(context.store.objects, context.store.vendor())
         known = vendor.bundles.get(vendoring.bundle_name(vendor, request.source, name))
-    fetched = vendoring.fetch(
+    fetched = fetching.fetch(
         context.home, request.source, (known.ref if known and ref is None else ref) or ""
     )
-    return request, vendoring.with_moves(context.home, fetched, vendor, known) if known else fetched
+    return request, fetching.with_moves(context.home, fetched, vendor, known) if known else fetched
 
 
 def update(
@@ -147,7 +148,7 @@ def fetch_updates(
         try:
             context.progress(f"Fetching {name}")
             if news := _fetch_if_changed(context, vendor, name, record.ref if ref is None else ref):
-                fetched[name] = vendoring.with_moves(context.home, news, vendor, record)
+                fetched[name] = fetching.with_moves(context.home, news, vendor, record)
                 continue
         except SkillforgeError as error:
             errors.append(error)
@@ -210,7 +211,7 @@ def _fetch_if_changed(context: Context, vendor: Release, name: str, ref: str) ->
     )
     if is_whole and ref == record.ref and current_commit(context.home, source, ref) == record.commit:
         return None
-    return vendoring.fetch(context.home, source, ref)
+    return fetching.fetch(context.home, source, ref)
 
 
 def own_skills(context: Context, source: Source | None = None) -> dict[str, str]:
