@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from skillforge.learn.reflect.report import Reflection
     from skillforge.learn.watch import report as repeats
     from skillforge.learn.watch.report import Learning
-    from skillforge.library import agents, catalogue, doctor, editing, proposals, reading, sharing, status
+    from skillforge.library import agents, catalogue, doctor, editing, reading, review, sharing, status
     from skillforge.library.agents import Agent
     from skillforge.library.catalogue import Skill
     from skillforge.library.diffs import FileDiff
@@ -50,8 +50,9 @@ if TYPE_CHECKING:
     from skillforge.library.project import status as project_status
     from skillforge.library.project.change import ProjectChange
     from skillforge.library.project.status import ProjectStatus
-    from skillforge.library.proposals import Proposal, Submitted
+    from skillforge.library.proposals import Submitted
     from skillforge.library.reading import Details, Problem
+    from skillforge.library.review import Proposal
     from skillforge.library.status import Status
     from skillforge.library.sync import exchange
     from skillforge.library.sync.exchange import SyncReport
@@ -107,7 +108,7 @@ else:
     project_commands = LazyModule("skillforge.library.project.commands")
     project_holds = LazyModule("skillforge.library.project.holds")
     project_status = LazyModule("skillforge.library.project.status")
-    proposals = LazyModule("skillforge.library.proposals")
+    review = LazyModule("skillforge.library.review")
     reading = LazyModule("skillforge.library.reading")
     sharing = LazyModule("skillforge.library.sharing")
     status = LazyModule("skillforge.library.status")
@@ -589,11 +590,11 @@ class Library:
 
     def proposals(self, closed: bool = False) -> list[Proposal]:
         """The proposals that wait for a person, oldest first. `closed` adds the others."""
-        return proposals.list_proposals(self._context, closed)
+        return review.list_proposals(self._context, closed)
 
     def proposal(self, proposal: str) -> Proposal:
         """One proposal, by its id or the start of it."""
-        return proposals.show(self._context, proposal)
+        return review.show(self._context, proposal)
 
     def approve(
         self,
@@ -608,7 +609,7 @@ class Library:
         One for a project's skill goes to the project's files, or to the new `branch` there.
         `edit` is given each file's path and the text that the proposal adds there, and rewords it.
         """
-        return proposals.approve(
+        return review.approve(
             self._context,
             proposal,
             reopen,
@@ -620,7 +621,7 @@ class Library:
 
     def reject(self, proposal: str, why: str = "") -> Proposal:
         """Close a proposal. What it says is not learned or proposed again."""
-        return proposals.reject(self._context, proposal, why)
+        return review.reject(self._context, proposal, why)
 
     def run(
         self,

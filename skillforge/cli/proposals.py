@@ -12,7 +12,7 @@ from skillforge.cli.output import paragraph, print_json, say, table
 from skillforge.cli.session import dry_run_option, json_option, library
 
 if TYPE_CHECKING:
-    from skillforge.library.proposals import Proposal
+    from skillforge.library.review import Proposal
 
 _id_argument = click.argument("proposal", metavar="ID")
 

@@ -14,7 +14,7 @@ from flask.typing import ResponseReturnValue
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.learn.prove.later_tests import draft_for_team
-from skillforge.library import editing, proposals
+from skillforge.library import editing, review
 from skillforge.library.history import commits
 from skillforge.library.upstream import holds
 from skillforge.library.upstream.resolve import held
@@ -69,7 +69,7 @@ def _check_seen(what: str, now: Callable[[], list[Any]]) -> None:
 
 def _seen_proposal() -> str:
     proposal = request.form["proposal"]
-    _check_seen("That proposal", lambda: [proposals.show(context(), proposal)])
+    _check_seen("That proposal", lambda: [review.show(context(), proposal)])
     return proposal
 
 
@@ -96,14 +96,14 @@ def approve() -> Outcome:
     edit = (lambda path, text: form.get(f"text:{path}", text)) if "reword" in form else None
     branch = form.get("branch", "").strip() or None
     draft_tests = partial(draft_for_team, context())
-    done = proposals.approve(context(), _seen_proposal(), "reopen" in form, False, branch, draft_tests, edit)
+    done = review.approve(context(), _seen_proposal(), "reopen" in form, False, branch, draft_tests, edit)
     place = f"on the new branch {done.branch}" if done.branch else "in the files, for you to commit,"
     return Outcome(done.closed_by, f"It is {place} in {done.project}." if done.project else "")
 
 
 @_action("/reject", "proposals")
 def reject() -> Outcome:
-    return Outcome(proposals.reject(context(), _seen_proposal(), request.form.get("why", "")).closed_by)
+    return Outcome(review.reject(context(), _seen_proposal(), request.form.get("why", "")).closed_by)
 
 
 @_action("/resolve/<any(ours, theirs, both):side>", "attention")

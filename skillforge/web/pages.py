@@ -10,8 +10,7 @@ from flask import Blueprint, g, render_template, request
 from skillforge.learn.prove.cases import Case, read_cases
 from skillforge.learn.prove.defeats import read_retests
 from skillforge.learn.watch.lessons import Lessons
-from skillforge.library import catalogue, layout, reading
-from skillforge.library import proposals as review
+from skillforge.library import catalogue, layout, reading, review
 from skillforge.library.history import commits, search
 from skillforge.library.revision import Revision
 from skillforge.library.upstream import holds

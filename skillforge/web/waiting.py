@@ -6,7 +6,8 @@ from typing import NamedTuple
 from skillforge import features
 from skillforge.library import status
 from skillforge.library.context import Context, Note
-from skillforge.library.proposals import Proposal, Queue
+from skillforge.library.proposals import Queue
+from skillforge.library.review import Proposal
 from skillforge.library.upstream import holds, resolve
 from skillforge.library.upstream.holds import QuarantinedCopy
 

@@ -27,6 +27,7 @@ from skillforge.library import layout, proposals
 from skillforge.library.context import Context
 from skillforge.library.history import commits
 from skillforge.library.proposals import Queue
+from skillforge.library.review import reject
 from skillforge.library.skills import check_not_pinned
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.signals import Scorer
@@ -145,7 +146,7 @@ def forget(context: Context, words: str, said: str, project: StrPath, any_agent:
     summary = commit.subject if learned.change.skills else learned.text or commit.subject
     done = partial(Remembered, "forgotten", context.agent, one_line(summary, 300))
     if learned.proposal:
-        closing = proposals.reject(context, learned.proposal, why).closed_by
+        closing = reject(context, learned.proposal, why).closed_by
         undo = f"{program} proposals approve --reopen {learned.proposal}"
         return done(undo, commit=closing, proposal=learned.proposal)
     for name in filter(revision.has, commit.skills):
