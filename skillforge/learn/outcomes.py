@@ -13,7 +13,6 @@ from skillforge.library.history.revert import undone
 from skillforge.library.memos import MEMOS
 from skillforge.library.proposals import Filed, Queue
 from skillforge.library.revision import Revision
-from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import without_marker
 from skillforge.text.words import fold
@@ -43,7 +42,7 @@ def list_outcomes(context: Context, revision: Revision | None) -> list[Outcome]:
     """The commits, then the proposals, then the refusals. Git has the first two, on every machine."""
     found = []
     if revision:
-        commits = _log(revision, "^Op: (reflect|edit)$")
+        commits = revision.own_commits("^Op: (reflect|edit)$")
         found += [_outcome(commit, partial(_committed, revision, commit)) for commit in commits]
         found += [
             _outcome(filed.commit, partial(_proposed, filed, filed.commit))
@@ -54,10 +53,6 @@ def list_outcomes(context: Context, revision: Revision | None) -> list[Outcome]:
         Outcome(one.turn, one.said, one.lesson, one.time, one.run, True, partial(fate_of, one, revision))
         for one in read_unkept(context)
     ]
-
-
-def _log(revision: Revision, pattern: str) -> list[Commit]:
-    return log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=pattern)
 
 
 def _outcome(commit: Commit, fate: Callable[[], Fate]) -> Outcome:
@@ -103,7 +98,7 @@ def _committed(revision: Revision, commit: Commit) -> Fate:
     if commit.id in gone:
         revert = next(
             one
-            for one in _log(revision, "^This reverts commit ")
+            for one in revision.own_commits("^This reverts commit ")
             if one.id not in gone and any(map(commit.id.startswith, one.reverts))
         )
         reason = f"It was learned, and then undone by {revert.id[:7]}. {revert.reasons}"

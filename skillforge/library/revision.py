@@ -1,6 +1,7 @@
 """An agent's skills at one commit, and how each stands to upstream."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -13,6 +14,8 @@ from skillforge.library.layout import skill_path
 from skillforge.library.records import Fork, fork_names, read_fork
 from skillforge.library.release import Original, Release, release
 from skillforge.skill.layout import main_file, main_text
+from skillforge.store.history import log
+from skillforge.store.message import Commit
 from skillforge.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -40,6 +43,10 @@ class Revision:
     def with_changes(self, changes: "Changes") -> "Revision":
         """The same place in history, with files that no commit has."""
         return Revision(self.objects, self.commit, self.vendor, self.tree.with_changes(changes))
+
+    def own_commits(self, grep: str = "", paths: Sequence[str] = ()) -> list[Commit]:
+        """The commits that lead here and are not upstream's, newest first."""
+        return log(self.objects.path, self.commit, f"^{self.vendor}", paths=paths, grep=grep)
 
     @cached_property
     def tree(self) -> "Tree":

@@ -24,7 +24,6 @@ from skillforge.library.proposed import Proposed
 from skillforge.library.revision import Revision
 from skillforge.model import BudgetError, Model, require_model
 from skillforge.skill.layout import body_of
-from skillforge.store.history import log
 from skillforge.store.message import Commit, Message
 from skillforge.store.transaction import Transaction
 from skillforge.text.markdown import without_marker
@@ -168,9 +167,7 @@ def _draft_each(
 
 def _untested(context: Context, revision: Revision, by: str = "") -> list[_Untested]:
     """List the lessons whose words still stand and that never had a test, newest first."""
-    commits = log(
-        revision.objects.path, revision.commit, f"^{revision.vendor}", grep="^Op: (reflect|edit|test)$"
-    )
+    commits = revision.own_commits("^Op: (reflect|edit|test)$")
     queue = Queue(context, revision)
     proposed = [one.commit for one in (*queue.waiting(), *queue.rejected()) if one.commit]
     # A test that a person has reverted, deleted or rejected is not drafted again.

@@ -41,7 +41,7 @@ def updates_of(revision: Revision, name: str) -> Iterator[Update]:
     timeline = Timeline(revision, name)
     # With the bundle's record, since an update that only repeats our words changes no file of the skill.
     paths = [*map(skill_path, timeline.aliases), bundle_path(revision.base(name).bundle)]
-    for commit in log(revision.objects.path, revision.commit, f"^{revision.vendor}", paths=paths):
+    for commit in revision.own_commits(paths=paths):
         if len(commit.parents) < 2 and not is_update(revision, commit):
             continue
         after, new_name = revision.at(commit.id), timeline.name_at(commit.id)

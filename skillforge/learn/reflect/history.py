@@ -8,7 +8,6 @@ from skillforge.library.history.revert import undone
 from skillforge.library.proposals import Queue
 from skillforge.library.revision import Revision
 from skillforge.skill.layout import is_markdown
-from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import without_marker
 from skillforge.text.words import fold
@@ -33,7 +32,7 @@ def spent_turns(revision: Revision, turns: Sequence[Turn]) -> set[str]:
     """Return the ids of the turns that a model has drawn a lesson from, and that have not gone on since."""
     cited = {
         commit.turn: commit.time
-        for commit in reversed(_commits(revision, "reflect"))
+        for commit in reversed(revision.own_commits("^Op: reflect$"))
         if commit.actor == "reflection" and commit.trailers.get("Model") != NO_MODEL
     }
     return {turn.id for turn in turns if turn.id in cited and int(turn.ended or 0) <= cited[turn.id]}
@@ -41,11 +40,9 @@ def spent_turns(revision: Revision, turns: Sequence[Turn]) -> set[str]:
 
 def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:
     """List the changes that stand reverted, rejected or proposed, and the learned skills a person removed."""
-    gone = {
-        name for commit in _commits(revision, "remove") if not commit.is_automatic for name in commit.skills
-    }
-    gone -= set(revision.names())
-    removed = [commit for commit in _commits(revision, "reflect") if gone.intersection(commit.skills)]
+    by_people = (commit for commit in revision.own_commits("^Op: remove$") if not commit.is_automatic)
+    gone = {name for commit in by_people for name in commit.skills} - set(revision.names())
+    removed = [commit for commit in revision.own_commits("^Op: reflect$") if gone.intersection(commit.skills)]
     found = [("reverted", commit[:7], revision.objects.commit(commit)) for commit in sorted(undone(revision))]
     found += [("removed", commit.skills[0], commit) for commit in removed]
     for how, proposals in (("rejected", queue.rejected()), ("already proposed", queue.waiting())):
@@ -55,10 +52,6 @@ def declined_changes(revision: Revision, queue: Queue) -> list[Declined]:
         for how, label, commit in found
         if len(commit.parents) == 1 and commit.op in ("reflect", "edit", "create", "snapshot")
     ]
-
-
-def _commits(revision: Revision, op: str) -> list[Commit]:
-    return log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=f"^Op: {op}$")
 
 
 def change_of(revision: Revision, commit: Commit, how: str = "", label: str = "") -> Declined:

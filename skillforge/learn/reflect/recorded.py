@@ -14,7 +14,6 @@ from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
 from skillforge.library.proposals import Queue
 from skillforge.library.revision import Revision
-from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.words import fold, mentions
 
@@ -48,7 +47,7 @@ def standing_lessons(revision: Revision, queue: Queue) -> list[Learned]:
         Learned(revision, one.commit, one.id) for one in queue.waiting()[::-1] if one.commit and one.change
     ]
     found += [
-        Learned(revision, commit) for commit in _log(revision, "^Op: reflect$") if commit.id not in gone
+        Learned(revision, commit) for commit in revision.own_commits("^Op: reflect$") if commit.id not in gone
     ]
     return sorted((one for one in found if one.commit.op == "reflect"), key=lambda one: -one.commit.time)
 
@@ -82,7 +81,7 @@ def commit_with(context: Context, words: str) -> str:
     """Find the commit of the one lesson in force, learned or taught by hand, that has these words."""
     revision = context.revision()
     gone, lessons = undone(revision), standing_lessons(revision, Queue(context, revision))
-    lessons += [Learned(revision, one) for one in _log(revision, "^Op: edit$") if one.id not in gone]
+    lessons += [Learned(revision, one) for one in revision.own_commits("^Op: edit$") if one.id not in gone]
     in_force = [one for one in lessons if not one.proposal]
     found = lesson_with(in_force if _having(in_force, words) else lessons, words)
     if found.proposal:
@@ -104,7 +103,7 @@ def _having(lessons: Sequence[Learned], words: str) -> list[Learned]:
 
 def reverted_before(revision: Revision, moment: float) -> set[str]:
     """Return the commits whose last revert was before this moment."""
-    reverts = reversed(_log(revision, "^This reverts commit "))
+    reverts = reversed(revision.own_commits("^This reverts commit "))
     times = {revision.objects.resolve(target): commit.time for commit in reverts for target in commit.reverts}
     return {commit for commit, time in times.items() if commit and time < int(moment)}
 
@@ -112,7 +111,7 @@ def reverted_before(revision: Revision, moment: float) -> set[str]:
 def recorded_lessons(revision: Revision, queue: Queue) -> list[Commit]:
     """List the lessons that the agent recorded or proposed, whatever became of them."""
     proposed = [one.commit for one in (*queue.waiting(), *queue.rejected()) if one.commit and one.change]
-    commits = [*_log(revision, "^Actor: agent$"), *proposed]
+    commits = [*revision.own_commits("^Actor: agent$"), *proposed]
     return [commit for commit in commits if (commit.actor, commit.op) == ("agent", "reflect")]
 
 
@@ -142,7 +141,3 @@ def _has_same_source(candidate: Candidate, commit: Commit) -> bool:
 def _differ(ours: frozenset[str], theirs: frozenset[str], said: frozenset[str]) -> bool:
     """Whether two lessons each take words of their own from one message, which then taught two things."""
     return bool(theirs & said - ours) and len(ours & said - theirs) > bool(ours & theirs)
-
-
-def _log(revision: Revision, pattern: str) -> list[Commit]:
-    return log(revision.objects.path, revision.commit, f"^{revision.vendor}", grep=pattern)

@@ -11,7 +11,6 @@ from skillforge.library.memos import ENTRY_FILES
 from skillforge.library.proposals import Queue
 from skillforge.library.revision import Revision
 from skillforge.skill.layout import body_of, main_file
-from skillforge.store.history import log
 from skillforge.store.message import Commit
 from skillforge.text.markdown import read_statements, title_of, without_marker
 from skillforge.text.words import vocabulary
@@ -56,7 +55,7 @@ Origins = dict[str, dict[str, Origin]]  # by a line's words, and then by its fil
 class Lessons:
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self._commits = log(revision.objects.path, revision.commit, f"^{revision.vendor}")
+        self._commits = revision.own_commits()
         origins: Origins = {}
         for commit in reversed(self._commits):
             _trace(revision, commit, origins)
