@@ -1,7 +1,7 @@
 """`state.db`: what this machine has read, used and spent. Losing it loses no content."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -40,6 +40,20 @@ def open_state(home: Home, *schemas: str, wait: float = 30) -> Iterator[sqlite3.
             f"state.db was damaged and is now {aside.name}. No skill or memory was lost.",
             "Run the command again to rebuild it.",
         ) from error
+
+
+def read_state(home: Home, schema: str, query: str, *values: object) -> list[sqlite3.Row]:
+    """Return a query's rows. Without a `state.db` there are none, and reading does not make one."""
+    if not home.state.exists():
+        return []
+    with open_state(home, schema) as state:
+        return state.execute(query, values).fetchall()
+
+
+def write_state(home: Home, schema: str, statement: str, *rows: Sequence[object]) -> None:
+    """Run a statement once for each row of values, all or none."""
+    with open_state(home, schema) as state:
+        state.executemany(statement, rows)
 
 
 def _connect(path: Path, schemas: tuple[str, ...], wait: float) -> sqlite3.Connection:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillforge.core.errors import BusyError, SkillforgeError
 from skillforge.core.redact import redact
 from skillforge.core.settings import PRESETS
-from skillforge.core.state import open_state
+from skillforge.core.state import open_state, read_state, write_state
 from skillforge.core.text import count
 from skillforge.learn.outlook import Outlook, outlook, save_outlook
 from skillforge.library.context import Context
@@ -52,11 +52,8 @@ class Journal:
         self._context, self._home, self._agent = context, context.home, context.agent
 
     def records(self) -> dict[str, Record]:
-        if not self._home.state.exists():
-            return {}
-        with open_state(self._home, _SCHEMA) as state:
-            query = f"SELECT name, {', '.join(Record._fields)} FROM passes WHERE agent = ? ORDER BY rowid"
-            return {name: Record(*rest) for name, *rest in state.execute(query, (self._agent,))}
+        query = f"SELECT name, {', '.join(Record._fields)} FROM passes WHERE agent = ? ORDER BY rowid"
+        return {name: Record(*rest) for name, *rest in read_state(self._home, _SCHEMA, query, self._agent)}
 
     def record(self, name: str) -> Record:
         return self.records().get(name, Record())
@@ -94,8 +91,7 @@ class Journal:
 
     def clear_failures(self) -> None:
         """End every back-off, because the model works again."""
-        with open_state(self._home, _SCHEMA) as state:
-            state.execute(f"UPDATE passes SET {_CLEAN} WHERE agent = ?", (self._agent,))
+        write_state(self._home, _SCHEMA, f"UPDATE passes SET {_CLEAN} WHERE agent = ?", (self._agent,))
         self.leave_outlook()
 
     def leave_outlook(self, next_run: float | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillforge.core.state import open_state
+from skillforge.core.state import read_state, write_state
 from skillforge.library.context import Context
 from skillforge.model import Budget, Model
 from skillforge.model.budget import Purpose
@@ -36,16 +36,14 @@ def distrust(context: Context) -> str:
 
 def has_passed(context: Context) -> bool | None:
     """Whether the verifier passed the built-in cases, or None if it has not been tried."""
-    if not context.home.state.exists():
-        return None
-    with open_state(context.home, _SCHEMA) as state:
-        row = state.execute("SELECT passed FROM verifiers WHERE model = ?", (_identity(context),)).fetchone()
-    return bool(row[0]) if row else None
+    query = "SELECT passed FROM verifiers WHERE model = ?"
+    rows = read_state(context.home, _SCHEMA, query, _identity(context))
+    return bool(rows[0][0]) if rows else None
 
 
 def record_result(context: Context, passed: bool) -> None:
-    with open_state(context.home, _SCHEMA) as state:
-        state.execute("INSERT OR REPLACE INTO verifiers VALUES (?, ?)", (_identity(context), passed))
+    row = (_identity(context), passed)
+    write_state(context.home, _SCHEMA, "INSERT OR REPLACE INTO verifiers VALUES (?, ?)", row)
 
 
 def _identity(context: Context) -> str:

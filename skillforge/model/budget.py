@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from skillforge.core.config import Config
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
-from skillforge.core.state import open_state
+from skillforge.core.state import open_state, read_state
 from skillforge.core.text import count
 from skillforge.library.context import Context
 from skillforge.model.backend import ModelError, Usage
@@ -93,8 +93,7 @@ class Budget:
             SELECT substr(day, 1, 7), ifnull(purpose, ''), model, count(*), sum(tokens), total(cost)
             FROM spending LEFT JOIN purposes ON call = id WHERE agent = ?
             GROUP BY 1, 2, 3 ORDER BY 1 DESC, 5 DESC"""
-        with open_state(self._home, _SCHEMA) as state:
-            return [Share(*row) for row in state.execute(query, (self._agent,))]
+        return [Share(*row) for row in read_state(self._home, _SCHEMA, query, self._agent)]
 
     def reserve(self, model: str, most: Usage) -> int:
         """Reserve a call's worst case, and return the id. Unsettled, it stands: it may have been charged."""
@@ -148,8 +147,7 @@ class Budget:
 
     def has_reasoned(self, model: str) -> bool:
         """Whether this model has ever been charged for reasoning."""
-        with open_state(self._home, _SCHEMA) as state:
-            return bool(state.execute("SELECT 1 FROM reasoning_models WHERE model = ?", (model,)).fetchone())
+        return bool(read_state(self._home, _SCHEMA, "SELECT 1 FROM reasoning_models WHERE model = ?", model))
 
     def _cost(self, usage: Usage) -> float:
         return (usage.read * self._input_price + usage.written * self._output_price) / 1_000_000

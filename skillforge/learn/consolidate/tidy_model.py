@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.core.state import open_state
+from skillforge.core.state import read_state, write_state
 from skillforge.learn.consolidate.asking import batches, readers_of, suggest
 from skillforge.learn.consolidate.operations import Editor, Operation
 from skillforge.learn.consolidate.statements import Identity, Page
@@ -72,18 +72,14 @@ class TidyModel:
 
     def unseen(self, questions: Iterable[T]) -> list[T]:
         """Return the questions that this model has not considered. Each is known by its `repr`."""
-        seen = set()
-        if self._home.state.exists():
-            with open_state(self._home, _SCHEMA) as state:
-                rows = state.execute("SELECT digest FROM tidied WHERE agent = ?", (self._agent,))
-                seen = {digest for (digest,) in rows}
+        rows = read_state(self._home, _SCHEMA, "SELECT digest FROM tidied WHERE agent = ?", self._agent)
+        seen = {digest for (digest,) in rows}
         return [question for question in questions if self._digest(question) not in seen]
 
     def remember(self, questions: Iterable[object]) -> None:
         if self.is_set:
-            with open_state(self._home, _SCHEMA) as state:
-                rows = [(self._agent, self._digest(question)) for question in questions]
-                state.executemany("INSERT OR IGNORE INTO tidied VALUES (?, ?)", rows)
+            rows = [(self._agent, self._digest(question)) for question in questions]
+            write_state(self._home, _SCHEMA, "INSERT OR IGNORE INTO tidied VALUES (?, ?)", *rows)
 
     def _digest(self, question: object) -> bytes:
         return hashlib.sha256(ascii((self.name, question)).encode()).digest()[:12]

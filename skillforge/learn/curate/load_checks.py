@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from skillforge.core.state import open_state
+from skillforge.core.state import read_state, write_state
 from skillforge.core.text import count
 from skillforge.learn.curate.describing import propose_description
 from skillforge.learn.journal import NothingToDoError
@@ -53,18 +53,15 @@ def loading_pass(context: Context) -> str:
             outcome = f"proposal {done.proposal}" if done.proposal else done.reason.rstrip(".")
             lines.append(f"{skill} is not loaded for {len(done.missed)} ({outcome})")
         rows = [(context.agent, _digest((skill, one.request)), one.catalogue, context.clock()) for one in own]
-        with open_state(context.home, _SCHEMA) as state:
-            state.executemany("INSERT OR REPLACE INTO load_checks VALUES (?, ?, ?, ?)", rows)
+        write_state(context.home, _SCHEMA, "INSERT OR REPLACE INTO load_checks VALUES (?, ?, ?, ?)", *rows)
         checked += len(own)
     return "; ".join([f"{count(checked, 'prompt')} checked", *lines])
 
 
 def _due(context: Context) -> list[_Due]:
-    revision, known, due = context.revision(), dict[str, tuple[str, float]](), []
-    if context.home.state.exists():
-        with open_state(context.home, _SCHEMA) as state:
-            rows = state.execute("SELECT * FROM load_checks WHERE agent = ?", (context.agent,))
-            known = {row["test"]: (row["catalogue"], row["time"]) for row in rows}
+    revision, due = context.revision(), []
+    rows = read_state(context.home, _SCHEMA, "SELECT * FROM load_checks WHERE agent = ?", context.agent)
+    known = {row["test"]: (row["catalogue"], row["time"]) for row in rows}
     picker = Picker(context, revision)
     for skill in filter(revision.has, revision.tree.children(layout.TESTS)):
         for request in {request_of(revision, case) for case in read_cases(revision, skill)[0]}:

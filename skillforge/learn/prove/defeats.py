@@ -5,7 +5,7 @@ import shlex
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
-from skillforge.core.state import open_state
+from skillforge.core.state import read_state, write_state
 from skillforge.core.text import one_line
 from skillforge.library.context import Context
 
@@ -73,19 +73,15 @@ class Retest(NamedTuple):
 
 
 def read_retests(context: Context) -> dict[str, Retest]:
-    if not context.home.state.exists():
-        return {}
-    with open_state(context.home, _SCHEMA) as state:
-        query = "SELECT test, base, guidance, defeat FROM retests WHERE agent = ?"
-        rows = state.execute(query, (context.agent,)).fetchall()
+    query = "SELECT test, base, guidance, defeat FROM retests WHERE agent = ?"
+    rows = read_state(context.home, _SCHEMA, query, context.agent)
     return {test: Retest(base, guidance, _decoded(defeat)) for test, base, guidance, defeat in rows}
 
 
 def save_retest(context: Context, test: str, retest: Retest) -> None:
     defeat = json.dumps(asdict(retest.defeat)) if retest.defeat else ""
-    with open_state(context.home, _SCHEMA) as state:
-        row = (context.agent, test, retest.base, retest.guidance, defeat)
-        state.execute("INSERT OR REPLACE INTO retests VALUES (?, ?, ?, ?, ?)", row)
+    row = (context.agent, test, retest.base, retest.guidance, defeat)
+    write_state(context.home, _SCHEMA, "INSERT OR REPLACE INTO retests VALUES (?, ?, ?, ?, ?)", row)
 
 
 def has_defeats(context: Context) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from skillforge.core.state import open_state
+from skillforge.core.state import open_state, read_state
 from skillforge.learn.project import Project
 from skillforge.learn.prompts import prompt
 from skillforge.learn.prove.cases import Case
@@ -102,11 +102,9 @@ class Picker:
         return picked
 
     def _cached(self, question: str, attempt: int) -> list[str] | None:
-        with open_state(self._context.home, _SCHEMA) as state:
-            row = state.execute(
-                "SELECT skills FROM picks WHERE key = ?", (self._key(question, attempt),)
-            ).fetchone()
-        return json.loads(row["skills"]) if row and not self._is_fresh else None
+        key = self._key(question, attempt)
+        rows = read_state(self._context.home, _SCHEMA, "SELECT skills FROM picks WHERE key = ?", key)
+        return json.loads(rows[0]["skills"]) if rows and not self._is_fresh else None
 
     def _key(self, question: str, attempt: int) -> str:
         model = self._context.settings.model

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from skillforge.core.redact import redact
-from skillforge.core.state import open_state
+from skillforge.core.state import open_state, read_state
 from skillforge.learn.prove.cases import Case
 from skillforge.learn.prove.guidance import Guidance
 from skillforge.learn.prove.judging import fault_in
@@ -116,9 +116,8 @@ class Trials:
         key = self._key(case, guidance, attempt)
         if self._is_fresh and key not in self._made:
             return None
-        with open_state(self._context.home, _SCHEMA) as state:
-            row = state.execute("SELECT fault, answer FROM trials WHERE key = ?", (key,)).fetchone()
-        return (row["fault"], row["answer"]) if row else None
+        rows = read_state(self._context.home, _SCHEMA, "SELECT fault, answer FROM trials WHERE key = ?", key)
+        return (rows[0]["fault"], rows[0]["answer"]) if rows else None
 
     def _trial(self, case: Case, guidance: Guidance, attempt: int) -> tuple[str, str]:
         if known := self.cached(case, guidance, attempt):
