@@ -1,6 +1,7 @@
 """Other people's text, made safe for a commit message or a terminal."""
 
 import re
+from collections.abc import Callable, Iterable
 
 UNREADABLE = "\ufffd"
 # Controls (but not tab or newline), line separators, direction overrides and undecodable bytes.
@@ -25,3 +26,15 @@ def count(number: int, noun: str) -> str:
 def newline_of(text: str) -> str:
     """Return the line ending that most of a text's lines have."""
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+
+
+def fitting(texts: Iterable[str], room: int, size: Callable[[str], int], gaps: bool = True) -> list[str]:
+    """Take the texts in order while there is room. Without `gaps`, the first that is too large ends it."""
+    kept = []
+    for text in texts:
+        if (cost := size(text)) <= room:
+            kept.append(text)
+            room -= cost
+        elif not gaps:
+            break
+    return kept

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.core.redact import redact
-from skillforge.core.text import one_line, printable
+from skillforge.core.text import fitting, one_line, printable
 from skillforge.learn.memory import Entry, all_entries
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.scope import WorktreeFiles, in_force, reaches, skill_reaches, worded
@@ -71,7 +71,7 @@ def fit_context(
         title = f"## {_TITLES[kind]}\n"
         share = room // (len(waiting) - done) - len(title) - 1
         lines = skill_index(indexes[kind], share) if kind in indexes else sections[kind]
-        if kept := _newest_that_fit(lines, share):
+        if kept := fitting(reversed(lines), share, len)[::-1]:
             texts[kind] = title + "".join(kept)
             room -= len(texts[kind]) + 1
         if len(kept) < len(lines):
@@ -108,15 +108,6 @@ def skill_index(skills: Mapping[str, str], room: int) -> list[str]:
         if _size(lines) <= room:
             break
     return lines
-
-
-def _newest_that_fit(lines: list[str], room: int) -> list[str]:
-    kept = []
-    for line in reversed(lines):
-        if len(line) <= room:
-            kept.append(line)
-            room -= len(line)
-    return kept[::-1]
 
 
 def _size(lines: list[str]) -> int:

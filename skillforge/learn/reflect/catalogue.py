@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.core.home import Home
-from skillforge.core.text import one_line
+from skillforge.core.text import fitting, one_line
 from skillforge.hosts.connections import read_record
 from skillforge.hosts.registry import HOSTS, personal_folders
 from skillforge.learn.project import find_project
@@ -118,11 +118,7 @@ def render_catalogue(skills: Sequence[Listed], budget: int, count: Callable[[str
         lines = [_line(skill, length) for skill in skills]
         if count("".join(lines)) <= budget:
             return "".join(sorted(lines))
-    kept, budget = [], budget - count("(and 9999 more)\n")
-    for line in lines:
-        if (budget := budget - count(line)) < 0:
-            break
-        kept.append(line)
+    kept = fitting(lines, budget - count("(and 9999 more)\n"), count, gaps=False)
     return f"{''.join(sorted(kept))}(and {len(lines) - len(kept)} more)\n"
 
 

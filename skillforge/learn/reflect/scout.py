@@ -1,10 +1,11 @@
 """The calls that draft lessons: the scout's, a look at each skill to edit, and a second try at its form."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from skillforge.core.config import Config
-from skillforge.core.text import one_line
+from skillforge.core.text import fitting, one_line
 from skillforge.learn.prompts import prompt
 from skillforge.learn.reflect.catalogue import Listed, by_relevance, render_catalogue
 from skillforge.learn.reflect.excerpts import Excerpts
@@ -26,7 +27,7 @@ _AGAIN = (
 
 class Scout:
     def __init__(self, model: Model, config: Config) -> None:
-        self.model = model
+        self.model, self._within = model, partial(fitting, size=model.count_tokens)
         self.skills: Sequence[Listed] = ()
         self._system, self._question = prompt("reflect/scout"), ""
         if model.room(self._system, Answer) > _ROOM_FOR_TESTS:
@@ -87,16 +88,6 @@ class Scout:
         if fault := shape_fault(answer):
             raise ModelError(f"The answer from {self.model.name} has the wrong shape: {fault}.", RETRY_HINT)
         return split_plan(answer)
-
-    def _within(self, texts: Iterable[str], budget: int, gaps: bool = True) -> list[str]:
-        kept = []
-        for text in texts:
-            if (cost := self.model.count_tokens(text)) <= budget:
-                kept.append(text)
-                budget -= cost
-            elif not gaps:
-                break
-        return kept
 
 
 def _edits(lesson: Lesson, skill: Listed) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from skillforge.core.text import one_line
+from skillforge.core.text import fitting, one_line
 from skillforge.learn.prompts import prompt
 from skillforge.learn.reflect.dialogue import clip, exchanges, render_step
 from skillforge.learn.reflect.words import terms
@@ -56,11 +56,7 @@ def match(model: Model, messages: Sequence[Said], lessons: Sequence[Taught]) -> 
 
 def _fitting(model: Model, lines: list[str], room: int) -> list[str]:
     """Return the first line, and as many after it as fit."""
-    for number, line in enumerate(lines):
-        room -= model.count_tokens(line)
-        if room < 0 < number:
-            return lines[:number]
-    return lines
+    return fitting(lines, room, model.count_tokens, gaps=False) or lines[:1]
 
 
 def _ranked(messages: Sequence[Said], lessons: Sequence[Taught]) -> list[Taught]:
