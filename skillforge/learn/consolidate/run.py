@@ -19,7 +19,8 @@ from skillforge.learn.consolidate.statements import Identity, Page, read_page
 from skillforge.learn.consolidate.tidy_run import Tidied, TidyRun, tidy_run
 from skillforge.learn.journal import NothingToDoError
 from skillforge.learn.memory import memory_lock
-from skillforge.learn.prove.tidy_gate import Objection, objection_to
+from skillforge.learn.prove.gate import Trial
+from skillforge.learn.prove.tidy_gate import objection_to
 from skillforge.library import layout, workspace
 from skillforge.library.context import Context
 from skillforge.library.history.revert import undone
@@ -143,7 +144,7 @@ def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review:
     verdicts = (
         run.model.verify(tidy(list(shown.values()), operations, held).in_question) if operations else {}
     )
-    objection = Objection()
+    objection = Trial()
     if topic == layout.MEMORY and (
         planned := changed_texts(shown, tidy(list(shown.values()), operations, held, verdicts).pages)
     ):
@@ -158,9 +159,8 @@ def _tidy_files(run: TidyRun, topic: str, read: Reader, scheduled: bool, review:
             why = "\n".join(f"- {one}" for one in outcome.removed)
             message = objection.noted_in(run.message(subject, why, verdict=outcome.verdict))
             build = partial(_commit_texts, prefix, pages, run.dry_run, texts, message)
-            if run.make(
-                subject, build, diff_pages(pages, outcome.pages), review or bool(objection), outcome.removed
-            ):
+            diffs = diff_pages(pages, outcome.pages)
+            if run.make(subject, build, diffs, review or bool(objection.word), outcome.removed):
                 standing = outcome.pages
         _propose(run, outcome.doubts, prefix, standing)
     run.report.refused += outcome.refused

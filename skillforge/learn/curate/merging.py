@@ -14,6 +14,7 @@ from skillforge.learn.consolidate.outcome import Outcome, Whereabouts
 from skillforge.learn.consolidate.statements import Page, read_page
 from skillforge.learn.curate.union import united
 from skillforge.library import layout, skills
+from skillforge.library.diffs import FileDiff, diff_folders
 from skillforge.library.history.timeline import is_learned
 from skillforge.library.layout import skill_path
 from skillforge.library.revision import Revision
@@ -152,6 +153,14 @@ def whereabouts(merge: SkillMerge, outcome: Outcome) -> list[Whereabouts]:
                 raise RefusedError(f"a statement of {name} would be lost")
             found.append(Whereabouts(part.text, part.file, page.name, *final[gist(part)]))
     return found + [one for one in outcome.removed if all(one.text != other.text for other in found)]
+
+
+def diff_skill(revision: Revision, name: str, folder: Folder) -> list[FileDiff]:
+    return diff_folders(revision.folder(name), folder, f"{skill_path(name)}/")
+
+
+def diff_files(revision: Revision, files: Folder) -> list[FileDiff]:
+    return diff_folders({path: file for path in files if (file := revision.tree.file(path))}, files)
 
 
 def _updated(revision: Revision, keeper: str, absorbed: Sequence[str], text: str) -> str:

@@ -9,6 +9,7 @@ from skillforge.core.files import Folder
 from skillforge.core.text import count, one_line
 from skillforge.learn.consolidate.tidy_run import TidyRun, tidy_run
 from skillforge.learn.consolidate.verifying import NOT_NEEDED, UNTRUSTED, Passage, Rewrite, Verdict, worst
+from skillforge.learn.curate.merging import diff_files, diff_skill
 from skillforge.learn.memory import Entry, all_entries
 from skillforge.learn.placing import Placement
 from skillforge.learn.prove.cases import Case, read_cases
@@ -19,7 +20,6 @@ from skillforge.learn.prove.trials import Trials
 from skillforge.learn.prove.updates import ran
 from skillforge.library import forks, skills
 from skillforge.library.context import Context
-from skillforge.library.diffs import diff_folders
 from skillforge.library.layout import skill_path
 from skillforge.library.proposals import Queue, QueueFullError
 from skillforge.library.revision import Revision
@@ -134,12 +134,10 @@ def _propose(
     objection = objection_to(run.context, build)
     if objection.word == "unproved":
         raise ModelError(objection.reason)
-    if objection:
+    if objection.word:
         run.report.left_alone.append(f"{name} keeps a lesson that upstream has. {objection.reason}")
         return
-    diffs = diff_folders(revision.folder(name), folder, f"{skill_path(name)}/")
-    diffs += diff_folders({path: file for path in notes if (file := revision.tree.file(path))}, notes)
-    run.make(subject, build, diffs, review=True)
+    run.make(subject, build, diff_skill(revision, name, folder) + diff_files(revision, notes), review=True)
 
 
 def _commit(

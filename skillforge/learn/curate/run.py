@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
-from skillforge.core.files import Folder
 from skillforge.hosts.connections import read_record
 from skillforge.learn.consolidate.operations import RefusedError
 from skillforge.learn.consolidate.outcome import Whereabouts, tidy
@@ -19,6 +18,8 @@ from skillforge.learn.curate.merging import (
     SkillMerge,
     anchored,
     commit_merge,
+    diff_files,
+    diff_skill,
     plan_merge,
     skill_page,
     verifiable_description,
@@ -32,7 +33,7 @@ from skillforge.learn.prove.tidy_gate import objection_to
 from skillforge.learn.resolver import ProseResolver
 from skillforge.library import gate, skills
 from skillforge.library.context import Context
-from skillforge.library.diffs import FileDiff, diff_folders
+from skillforge.library.diffs import diff_folders
 from skillforge.library.history.timeline import is_learned
 from skillforge.library.layout import skill_path
 from skillforge.library.revision import Revision
@@ -111,7 +112,8 @@ def _retry(run: TidyRun, name: str) -> None:
         build = partial(
             retry_hold, name=name, policy=replace(policy, resolver=resolver.recall), message=message
         )
-        diffs = _diff(merged, revision.folder(name), Revision.of(rehearsal).folder(merged))
+        folder = Revision.of(rehearsal).folder(merged)
+        diffs = diff_folders(revision.folder(name), folder, f"{skill_path(merged)}/")
         if run.make(message.subject, build, diffs) and merged != name and not run.dry_run:
             follow_renames(context, {name: merged})
     if may_ask and not resolver.failure:
@@ -160,13 +162,11 @@ def _merge(run: TidyRun, names: list[str], description: str | None = None) -> li
     commit = partial(commit_merge, seen=revision, merge=merge)
     objection = objection_to(run.context, partial(commit, message=message))
     build = partial(commit, message=objection.noted_in(message))
-    diffs = _diff(keeper, revision.folder(keeper), merge.folder)
+    diffs = diff_skill(revision, keeper, merge.folder)
     for name in merge.absorbed:
-        diffs += _diff(name, revision.folder(name), {})
-    diffs += diff_folders(
-        {path: file for path in merge.renames if (file := revision.tree.file(path))}, merge.renames
-    )
-    run.make(subject, build, diffs, is_doubtful or bool(objection), draft.removed)
+        diffs += diff_skill(revision, name, {})
+    diffs += diff_files(revision, merge.renames)
+    run.make(subject, build, diffs, is_doubtful or bool(objection.word), draft.removed)
     return merge.absorbed
 
 
@@ -220,11 +220,7 @@ def _improve(run: TidyRun, skill: SkillStats) -> None:
         why = f"It was offered in {skill.invocation.of} conversations and never used."
         message = run.message(f"Retire {name}", why, "remove")
         build = partial(skills.remove, name=name, message=message)
-        run.make(message.subject, build, _diff(name, revision.folder(name), {}), review=True)
+        run.make(message.subject, build, diff_skill(revision, name, {}), review=True)
     elif run.model.is_set and is_editable(revision, name):
         sharpen = sharpen_description if skill.verdict == "underused" else sharpen_steps
         sharpen(run, revision, name, trouble_of(skill))
-
-
-def _diff(name: str, old: Folder, new: Folder) -> list[FileDiff]:
-    return diff_folders(old, new, f"{skill_path(name)}/")

@@ -11,7 +11,7 @@ from skillforge.learn.consolidate import wording
 from skillforge.learn.consolidate.operations import RefusedError
 from skillforge.learn.consolidate.outcome import diff_pages
 from skillforge.learn.consolidate.tidy_run import TidyRun
-from skillforge.learn.curate.merging import description_of, keeps_triggers, skill_page
+from skillforge.learn.curate.merging import description_of, diff_files, keeps_triggers, skill_page
 from skillforge.learn.project import Project, find_project
 from skillforge.learn.prompts import prompt
 from skillforge.learn.prove.tidy_gate import objection_to
@@ -19,7 +19,6 @@ from skillforge.learn.rules import as_exception, commit_rule, new_rule, place_ru
 from skillforge.learn.scope import reaches
 from skillforge.library import layout, skills
 from skillforge.library.context import Context
-from skillforge.library.diffs import diff_folders
 from skillforge.library.history.timeline import is_learned
 from skillforge.library.revision import Revision
 from skillforge.model import Model
@@ -102,7 +101,7 @@ def make_text(run: TidyRun, name: str, old: str, new: str, subject: str, why: st
     objection = objection_to(run.context, partial(build, message))
     before, after = skill_page(name, old), skill_page(name, new)
     diffs = diff_pages({before.name: before}, {after.name: after})
-    run.make(subject, partial(build, objection.noted_in(message)), diffs, review or bool(objection))
+    run.make(subject, partial(build, objection.noted_in(message)), diffs, review or bool(objection.word))
 
 
 def is_editable(revision: Revision, name: str) -> bool:
@@ -139,9 +138,8 @@ def _propose_exception(
 
     message = run.message(subject, why)
     message = objection_to(run.context, partial(build, message)).noted_in(message)
-    changes = placement.changes(revision.tree)
-    before = {path: file for path in changes if (file := revision.tree.file(path))}
-    run.make(subject, partial(build, message), diff_folders(before, changes), review=True)
+    diffs = diff_files(revision, placement.changes(revision.tree))
+    run.make(subject, partial(build, message), diffs, review=True)
 
 
 def _with_steps(text: str, answer: Sharpening, known: Sequence[str]) -> tuple[str, list[str]]:

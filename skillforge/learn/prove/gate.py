@@ -1,6 +1,7 @@
 """Try a change before it goes live: its own test with and without it, and its skill's earlier tests."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from skillforge.core.files import File
@@ -13,6 +14,7 @@ from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.skill.layout import main_text
+from skillforge.store.message import Message
 from skillforge.text.words import terms_of
 
 Word = Literal["helps", "unproved", "harms"]
@@ -25,6 +27,10 @@ class Trial(NamedTuple):
     reason: str = ""
     files: Mapping[str, File | None] = {}  # the tests to add to the change's commit, and those that it ends
     own_failure: Result | None = None  # if the change fails its own test
+
+    def noted_in(self, message: Message) -> Message:
+        why = f"{self.reason}\n{message.why}".strip()
+        return replace(message, why=why, trailers=message.trailers | {"Trial": self.word})
 
 
 class Affected(NamedTuple):

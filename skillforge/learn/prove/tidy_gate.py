@@ -1,51 +1,35 @@
 """Tidying must leave passing tests passing. Nobody asked for it, so if that cannot be told, it waits."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
 
 from skillforge.core.errors import SkillforgeError
 from skillforge.learn.prove.cases import read_cases
-from skillforge.learn.prove.gate import Affected, objections
+from skillforge.learn.prove.gate import Affected, Trial, objections
 from skillforge.learn.prove.guidance import guidance_for
 from skillforge.learn.prove.trials import Trials
 from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.memos import RULES
 from skillforge.library.revision import Revision
-from skillforge.store.message import Message
 from skillforge.store.transaction import Transaction
 
 
-class Objection(NamedTuple):
-    word: str = ""  # for the `Trial` trailer: harms or unproved
-    reason: str = ""
-
-    def __bool__(self) -> bool:
-        return bool(self.word)
-
-    def noted_in(self, message: Message) -> Message:
-        why = f"{self.reason}\n{message.why}".strip()
-        return replace(message, why=why, trailers=message.trailers | {"Trial": self.word})
-
-
-def objection_to(context: Context, build: Callable[[Transaction], object]) -> Objection:
+def objection_to(context: Context, build: Callable[[Transaction], object]) -> Trial:
     """Rehearse a change, and run the tests whose guidance it alters. Call it with no lock held."""
     settings = context.settings
     if not (settings.test.gate and settings.has_model and context.store.exists()):
-        return Objection()
+        return Trial()
     draft = context.store.draft(context.agent)
     before = Revision.of(draft)
     if not before.tree.entry(layout.TESTS):
-        return Objection()
+        return Trial()
     try:
         build(draft)
     except SkillforgeError:
-        return Objection()  # the write will be refused too, and say why
+        return Trial()  # the write will be refused too, and say why
     # Tests whose lessons were reworded are at more risk, and so run first.
     affected = sorted(_affected(before, Revision.of(draft)), key=lambda test: test.keeps_lesson)
-    found = objections(Trials(context), affected[: settings.test.earlier])
-    return Objection(found.word, found.reason)
+    return objections(Trials(context), affected[: settings.test.earlier])
 
 
 def _affected(before: Revision, after: Revision) -> Iterator[Affected]:
