@@ -3,13 +3,13 @@
 from skillforge.core.errors import SkillforgeError
 from skillforge.learn.reflect.report import Reflection
 from skillforge.learn.reflect.run import reflect
-from skillforge.learn.runs import check_learning_is_on
+from skillforge.learn.runs import check_learning_is_on, observe_into
 from skillforge.library.context import Context
 from skillforge.library.proposals import Queue
 from skillforge.model import require_model
 from skillforge.observe.ledger import open_ledger
 from skillforge.observe.logs import find_logs
-from skillforge.observe.watch import make_observer, reading_progress, watched
+from skillforge.observe.watch import watched
 
 _SECONDS = 14 * 86400
 _ENOUGH_PROPOSALS = 5  # to stop at, so that the wait is short and today's budget lasts
@@ -47,13 +47,9 @@ def _has_enough(context: Context, report: Reflection) -> bool:
 
 def _observe(context: Context) -> list[str]:
     """Read the past conversations into the ledger, and return the warnings."""
-    since = context.clock() - _SECONDS
-    places, wanted = watched(context, since)
     with open_ledger(context.home, context.agent) as ledger:
         ledger.reread_filtered_logs()
-        observer = make_observer(context, ledger, wanted, finish=True)
         try:
-            found = [path for path in places if path.exists()]
-            return observer.observe(found, reading_progress(context), since).warnings
+            return observe_into(context, ledger, finish=True, since=context.clock() - _SECONDS)
         finally:
             ledger.mark_unread_for_review()

@@ -1,6 +1,5 @@
 """A skill's rules: in its own text if they hold wherever it does, and in memory if only in one project."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,7 @@ from skillforge.library.context import Context
 from skillforge.library.editing import Done
 from skillforge.library.instructions import start_file
 from skillforge.library.memos import RULES
-from skillforge.library.project.checkout import Checkout
+from skillforge.library.project.checkout import Checkout, StrPath
 from skillforge.library.project.lessons import begin_proposal
 from skillforge.library.reading import Details
 from skillforge.library.revision import Revision
@@ -36,8 +35,6 @@ if TYPE_CHECKING:
     from skillforge.learn.prove import cases
 else:  # pydantic is slow to import
     cases = LazyModule("skillforge.learn.prove.cases")
-
-StrPath = str | os.PathLike[str]
 
 
 def new_rule(revision: Revision, name: str, text: str, project: Project | None) -> Entry:

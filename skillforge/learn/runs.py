@@ -49,9 +49,15 @@ def ledger_for(context: Context, dry_run: bool) -> Iterator[Ledger]:
         yield Ledger(scratch.db, context.agent)
 
 
-def observe_into(context: Context, ledger: Ledger, named: Sequence[Path] = ()) -> list[str]:
+def observe_into(
+    context: Context,
+    ledger: Ledger,
+    named: Sequence[Path] = (),
+    finish: bool = False,
+    since: float | None = None,
+) -> list[str]:
     """Read the named transcripts, or else the watched ones, into the ledger. Return the warnings."""
-    paths, wanted = (named, None) if named else watched(context)
+    paths, wanted = (named, None) if named else watched(context, since)
     found = [path for path in paths if named or path.exists()]
-    observer = make_observer(context, ledger, wanted, finish=bool(named))
-    return observer.observe(found, reading_progress(context)).warnings
+    observer = make_observer(context, ledger, wanted, finish or bool(named))
+    return observer.observe(found, reading_progress(context), since or 0).warnings

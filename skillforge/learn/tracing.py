@@ -11,14 +11,14 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.learn.fate import Advice, Fate, State, how_to_teach
 from skillforge.learn.heard import Hearings
 from skillforge.learn.outcomes import Outcome, list_outcomes
-from skillforge.learn.runs import ledger_for
+from skillforge.learn.runs import ledger_for, observe_into
 from skillforge.learn.watch.records import Records
 from skillforge.learn.watch.report import Repeat, describe
 from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.ledger import Ledger
-from skillforge.observe.watch import make_observer, watched
+from skillforge.observe.watch import watched
 from skillforge.store.message import iso_time
 from skillforge.text.recall import Recalled
 from skillforge.text.words import vocabulary
@@ -58,8 +58,7 @@ def fates(context: Context, words: str, why_waiting: Callable[[Context, Ledger],
     outcomes = list_outcomes(context, revision)
     # What has not been observed yet is read into a copy: the person may have typed it a minute ago.
     with ledger_for(context, dry_run=True) as ledger:
-        paths, wanted = watched(context)
-        make_observer(context, ledger, wanted, finish=True).observe([one for one in paths if one.exists()])
+        observe_into(context, ledger, finish=True)
         explain = partial(
             _with_no_lesson, context, revision, ledger, cache(lambda: why_waiting(context, ledger))
         )
@@ -70,7 +69,7 @@ def fates(context: Context, words: str, why_waiting: Callable[[Context, Ledger],
             for message in _best(recalled, _messages(context, ledger, outcomes, repeats))
             for fate in _fates_of(message, explain)
         ]
-    return found or [_unknown(context, is_watching=bool(paths))]
+    return found or [_unknown(context)]
 
 
 def _messages(
@@ -184,14 +183,14 @@ def _with_no_lesson(
     return settled("heard", "Reflection read it, and found nothing lasting.")
 
 
-def _unknown(context: Context, is_watching: bool) -> Fate:
+def _unknown(context: Context) -> Fate:
     reason = "No conversation that was read has those words, and no lesson does."
-    if not is_watching:
+    if not (paths := watched(context)[0]):
         hint = "`skillforge connect HOST --past` watches a host's, the earlier ones too."
         return Fate("unknown", f"{reason} No transcripts are watched.", hint)
     left_out = ", or in learn.exclude" * bool(context.settings.learn.exclude)
     reason += (
         " They may be in one from over 30 days ago or before `connect`, with another host or agent"
-        f"{left_out}. Transcripts are looked for in {', '.join(map(str, watched(context)[0]))}."
+        f"{left_out}. Transcripts are looked for in {', '.join(map(str, paths))}."
     )
     return Fate("unknown", reason, "`skillforge reflect PATH` reads a transcript that you name.")

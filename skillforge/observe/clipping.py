@@ -70,6 +70,13 @@ def finish(turn: Turn) -> None:
             shorten(call)
 
 
+def clip_whole(turn: Turn) -> None:
+    """Clip a turn that was read without `shorten`."""
+    for event in turn.events:
+        shorten(event)
+    finish(turn)
+
+
 def _abridged(events: list[Event]) -> list[Event]:
     """Keep a long turn's start and end, and between them only what was typed and what that answered."""
     typed = {place - back for place, event in enumerate(events) if is_typed(event) for back in (0, 1)}

@@ -172,7 +172,7 @@ class Ledger:
 
     def _has_more_to_teach(self, turn: Turn, known: sqlite3.Row) -> bool:
         """Whether a turn that went on has gained a signal, or typed words."""
-        stored = next(self._select("id = ?", turn.id), None)
+        stored = self.turn(turn.id)
         gained_words = len(turn.said) > (len(stored.said) if stored else 1)
         return gained_words or not set(turn.signals) <= set(known["signals"].split())
 

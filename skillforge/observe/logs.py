@@ -243,12 +243,7 @@ def find_logs(paths: Iterable[Path], since: float = 0) -> list[Path]:
             raise SkillforgeError(
                 f"There is no file or folder at {given}.", "Name a transcript, or its folder."
             )
-    return [path for path in dict.fromkeys(found) if not since or _last_changed(path) >= since]
-
-
-def _last_changed(path: Path) -> float:
-    """A database's latest rows may be only in its journal."""
-    return max((os.path.getmtime(one) for one in (path, f"{path}-wal") if os.path.exists(one)), default=0)
+    return [path for path in dict.fromkeys(found) if not since or last_changed(path) >= since]
 
 
 def last_changed(log: Path) -> float:

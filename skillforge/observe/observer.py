@@ -103,9 +103,7 @@ class Observer:
         self._report = Observation()
         for turn in turns:
             if not self._wanted or self._wanted(Path(), turn.cwd, turn.started):
-                for event in turn.events:
-                    clipping.shorten(event)
-                clipping.finish(turn)
+                clipping.clip_whole(turn)
                 self._turns.append((turn, Path()))
         self._write()
         return self._report.turns

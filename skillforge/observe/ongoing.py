@@ -30,9 +30,7 @@ class Conversation:
         """Return the turns as a model may see them: redacted, clipped and scored."""
         turns = deepcopy(self.turns)
         for turn in turns:
-            for event in turn.events:
-                clipping.shorten(event)
-            clipping.finish(turn)
+            clipping.clip_whole(turn)
             scorer.score(turn, repeated=False)
             turn.log = str(self.log)
         return turns

@@ -112,3 +112,8 @@ class Turn:
     @property
     def correction(self) -> bool:
         return "user_correction" in self.signals
+
+    @property
+    def teaches(self) -> bool:
+        """Whether the person's words scored, as a correction or as an instruction."""
+        return self.correction or "explicit_instruction" in self.signals

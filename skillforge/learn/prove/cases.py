@@ -5,7 +5,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
@@ -102,18 +102,7 @@ def read_cases(revision: Revision, skill: str) -> tuple[list[Case], list[Malform
 
 def _parse(skill: str, name: str, file: File) -> Case:
     written = _Written.model_validate(tomllib.loads(file.data.decode("utf-8-sig")))
-    checks = [tuple(texts) for texts in (written.expect, written.contains, written.lacks)]
-    if not any(checks):
+    if not (written.expect or written.contains or written.lacks):
         raise ValueError("it has no expect, contains or lacks, so it could not fail")
-    expect, contains, lacks = checks
-    return Case(
-        skill,
-        name,
-        written.prompt,
-        expect,
-        contains,
-        lacks,
-        written.lesson,
-        written.project,
-        commit=written.commit,
-    )
+    fields: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in written}
+    return Case(skill, name, **fields)

@@ -94,7 +94,7 @@ class HostRunner:
 
     def _prompt(self, case: Case) -> str:
         files = f"The files for this task: {', '.join(case.files)}" if case.files else ""
-        parts = filter(None, (prompt("prove/host").strip(), files, case.prompt))
+        parts = filter(None, (prompt("prove/host"), files, case.prompt))
         # The marker comes first, so a prompt that starts with a slash is no command.
         return self._escaped(outgoing("\n\n".join(parts)))
 

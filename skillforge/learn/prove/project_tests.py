@@ -12,7 +12,7 @@ from skillforge.learn.runs import draft_revision
 from skillforge.library import layout
 from skillforge.library.context import Context
 from skillforge.library.project.bases import fetch_bases
-from skillforge.library.project.checkout import Checkout, StrPath, find_root
+from skillforge.library.project.checkout import Checkout, find_root
 from skillforge.library.project.lessons import as_in_a_library, team_skills
 from skillforge.library.revision import Revision
 
@@ -50,9 +50,9 @@ class ProjectTests:
         )
 
 
-def project_tests(context: Context, folder: StrPath = ".") -> ProjectTests | None:
-    """The library as it is, with the tested skills of the project that `folder` is in, if that has a lock."""
-    checkout = Checkout(context.home, find_root(folder))
+def project_tests(context: Context) -> ProjectTests | None:
+    """The library as it is, with the tested skills of the current folder's project, if that has a lock."""
+    checkout = Checkout(context.home, find_root("."))
     if not checkout.has_lock:
         return None
     library = context.revision() if context.store.exists() else draft_revision(context)

@@ -8,6 +8,7 @@ from skillforge.hosts.connections import Record
 from skillforge.hosts.routing import deepest
 from skillforge.learn.project import find_project
 from skillforge.learn.reflect.candidate import Candidate
+from skillforge.learn.reflect.evidence import bare
 from skillforge.learn.reflect.transcript_checks import taken_from_output
 from skillforge.library.context import Context
 from skillforge.observe.ongoing import Conversation, recent_conversations
@@ -46,7 +47,7 @@ class Claim:
 
 def check_claim(context: Context, said: str, folder: str) -> Claim:
     """Look for the words in the conversations that may be the caller's: this project's, and any at work."""
-    words, root = fold(said).strip("\"'.,;:!?…。 "), find_project(folder).root
+    words, root = bare(said), find_project(folder).root
     claim = Claim(folder)
     for conversation in recent_conversations(context):
         turns, is_at_work = conversation.turns, conversation.is_at_work

@@ -11,7 +11,6 @@ from skillforge.text.words import fold, mentions
 from skillforge.transcripts.turn import Call, Turn
 
 _SHORTEST = 8  # bytes, so three Chinese characters will do
-_SCORED_FOR_THE_USERS_WORDS = {"user_correction", "explicit_instruction"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Evidence:
     @property
     def is_taught(self) -> bool:
         """Whether the user was correcting or instructing, and not merely asking for something."""
-        return self.call is None and not _SCORED_FOR_THE_USERS_WORDS.isdisjoint(self.turn.signals)
+        return self.call is None and self.turn.teaches
 
     @property
     def said(self) -> str:
@@ -53,12 +52,12 @@ def find_evidence(quote: str, turns: Sequence[Turn], may_be_short: bool = False)
 
     A short one, such as "no, uv", shows nothing alone. It `may_be_short` if it is a whole message.
     """
-    words = _bare(redact(quote))
+    words = bare(redact(quote))
     is_short = len(words.replace(MASK, "").encode(errors="replace")) < _SHORTEST
     ranked = sorted(turns, key=lambda turn: turn.score)[::-1]
     for turn in ranked:
         for message, said in enumerate(turn.said):
-            if (may_be_short and words and _bare(said) == words) if is_short else mentions(fold(said), words):
+            if (may_be_short and words and bare(said) == words) if is_short else mentions(fold(said), words):
                 return Evidence(quote, turn, None, message)
     if is_short:
         raise MalformedError(
@@ -75,7 +74,8 @@ def find_evidence(quote: str, turns: Sequence[Turn], may_be_short: bool = False)
     raise MalformedError("Its evidence is not in the user's words, or in a call that succeeded.")
 
 
-def _bare(text: str) -> str:
+def bare(text: str) -> str:
+    """Fold a quotation, and drop the marks around it."""
     return fold(text).strip("\"'.,;:!?…。 ")
 
 

@@ -141,7 +141,7 @@ class Chooser:
             return _WHOLE
         if {"skill_ineffective", "known_weakness"} & {*turn.signals}:
             return _FOR_ITS_FAILURE
-        is_for_words = self._picked(turn) or {"user_correction", "explicit_instruction"} & {*turn.signals}
+        is_for_words = self._picked(turn) or turn.teaches
         return _FOR_ITS_WORDS if is_for_words or "error_recovered" not in turn.signals else _FOR_ITS_TOOLS
 
     def _fitted(self, turn: Turn, details: Sequence[Detail], budget: int) -> str:

@@ -8,6 +8,7 @@ from skillforge.core.errors import SkillforgeError
 from skillforge.core.text import one_line
 from skillforge.learn.memory import entries
 from skillforge.learn.reflect.candidate import Candidate
+from skillforge.learn.reflect.evidence import bare
 from skillforge.learn.reflect.history import Declined, change_of
 from skillforge.learn.reflect.words import terms
 from skillforge.library.context import Context
@@ -129,7 +130,7 @@ def already_recorded(candidate: Candidate) -> str | None:
 def _has_same_source(candidate: Candidate, commit: Commit) -> bool:
     """Whether a commit quotes the lesson's evidence. Words that are said again later are new evidence."""
     evidence = candidate.evidence
-    ours, theirs = (fold(quote).strip("\"'.,;:!?…。 ") for quote in (evidence.quote, commit.quote))
+    ours, theirs = bare(evidence.quote), bare(commit.quote)
     overlaps = bool(theirs) and (ours in theirs or theirs in ours)
     if commit.turn:
         # A commit may hold only the start of its quotation, or none.

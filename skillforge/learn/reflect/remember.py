@@ -26,14 +26,13 @@ from skillforge.learn.team import FOR_REVIEW
 from skillforge.library import layout, proposals
 from skillforge.library.context import Context
 from skillforge.library.history import commits
+from skillforge.library.project.checkout import StrPath
 from skillforge.library.proposals import Queue
 from skillforge.library.review import reject
 from skillforge.library.skills import check_not_pinned
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.signals import Scorer
 from skillforge.store.store import DEFAULT_AGENT, agent_named
-
-StrPath = str | os.PathLike[str]
 
 _UNPROVED = "The agent says that the user asked for this. No transcript was found to show it."
 _AFTER_ALL = (

@@ -24,6 +24,7 @@ from skillforge.learn.reflect.scout import Scout
 from skillforge.learn.runs import check_learning_is_on, draft_revision, ledger_for, new_run_id, observe_into
 from skillforge.learn.watch.run import watch
 from skillforge.library.context import Context
+from skillforge.library.project.checkout import StrPath
 from skillforge.model import Model, require_model
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.ledger import Ledger, scratch_ledger
@@ -33,7 +34,6 @@ from skillforge.observe.watch import prune
 from skillforge.text.words import fold
 from skillforge.transcripts.turn import Turn
 
-StrPath = str | os.PathLike[str]
 Picks = dict[str, list[Pick]]
 
 

@@ -19,7 +19,6 @@ from skillforge.observe.exclusion import excluder
 from skillforge.observe.ledger import Ledger
 
 _MOST_REMEDIES = 3  # sought in one run
-_SIGNALS = {"user_correction", "explicit_instruction"}
 
 
 def watch(context: Context, ledger: Ledger, report: Reflection, force: bool) -> None:
@@ -48,7 +47,7 @@ class _Watch:
         turns = list(filter(None, map(self._ledger.turn, self._report.reviewed)))
         picks = Hearings(self._ledger).picks(turns)
         self._backlog.add(Waiting(turn, one.message, one.skill) for turn in picks for one in picks[turn])
-        scored = [] if has_listened else [turn for turn in turns if _SIGNALS.intersection(turn.signals)]
+        scored = [] if has_listened else [turn for turn in turns if turn.teaches]
         self._backlog.add(
             Waiting(turn.id, place, "") for turn in scored for place, words in enumerate(turn.said) if words
         )
