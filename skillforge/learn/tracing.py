@@ -82,7 +82,7 @@ def _messages(
     for outcome in outcomes:
         by_turn[outcome.turn].append(outcome)
     for turn, is_reflected in ledger.kept():
-        if patterns and (is_excluded(turn.log) or is_excluded(turn.cwd)):
+        if patterns and any(map(is_excluded, turn.places)):
             continue
         messages = [
             Message(

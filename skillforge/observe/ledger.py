@@ -109,7 +109,7 @@ class Ledger:
     def places_of(self, turn: str) -> list[str]:
         """The log and folder of the turn with this id. With no id, those of every turn that waits."""
         turns = self._select("id = ?", turn) if turn else self._select("NOT reflected")
-        return sorted({path for one in turns for path in (one.log, one.cwd)})
+        return sorted({path for one in turns for path in one.places})
 
     def mark_reflected(self, ids: Iterable[str]) -> None:
         rows = [(self.agent, turn) for turn in ids]
@@ -206,13 +206,16 @@ class Ledger:
             rows = [(self.agent, skill, *facts) for skill in turn.skills]
             self.db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
 
-    def corrections_of(self, skill: str) -> list[tuple[str, str]]:
+    def corrections_of(
+        self, skill: str, is_excluded: Callable[[str], bool] = lambda _: False
+    ) -> list[tuple[str, str]]:
         """The folder and the words of each correction of work that was done with the skill, oldest first."""
         query = "SELECT turn FROM uses WHERE agent = ? AND skill = ? AND edited"
         corrected = {turn for (turn,) in self.db.execute(query, (self.agent, skill))}
         return [
             (turn.cwd, turn.said[place])
             for turn in self._select("signals LIKE '%user_correction%'")
+            if not any(map(is_excluded, turn.places))
             for place in self._corrections_in(turn)
             if (turn.id if place else turn.previous) in corrected
         ]

@@ -96,6 +96,11 @@ class Turn:
         return [self.prompt, *(event.text for event in self.events if is_typed(event))]
 
     @property
+    def places(self) -> tuple[str, str]:
+        """Its folder and its transcript. `learn.exclude` may name either."""
+        return self.cwd, self.log
+
+    @property
     def has_person(self) -> bool:
         """Whether a person began the turn, or typed during it, as at a subagent's permission prompt."""
         return self.human or any(map(is_typed, self.events))

@@ -22,6 +22,7 @@ from skillforge.library.context import Context
 from skillforge.library.history.timeline import is_learned
 from skillforge.library.revision import Revision
 from skillforge.model import Model
+from skillforge.observe.exclusion import excluder
 from skillforge.observe.ledger import open_ledger
 from skillforge.observe.metrics import SkillStats
 from skillforge.skill.edit import replace_once
@@ -111,7 +112,7 @@ def is_editable(revision: Revision, name: str) -> bool:
 def _corrections(context: Context, revision: Revision, name: str) -> list[tuple[Project | None, list[str]]]:
     """Group the latest corrections of the skill's work by the project to which they are confined, if any."""
     with open_ledger(context.home, context.agent) as ledger:
-        corrections = ledger.corrections_of(name)
+        corrections = ledger.corrections_of(name, excluder(context.settings.learn.exclude))
     owner, groups = layout.project_of(revision.tree, name), dict[str, tuple[Project | None, list[str]]]()
     for folder, said in reversed(corrections):
         project = find_project(folder) if folder else None

@@ -84,7 +84,8 @@ class _Run:
             turns = self._ledger.unreflected() if unread else self._ledger.all()
         # Turns that were read before their project was excluded are still in the ledger.
         is_excluded = excluder(self._settings.learn.exclude)
-        return sorted((turn for turn in turns if not is_excluded(turn.cwd)), key=lambda turn: turn.time or 0)
+        allowed = (turn for turn in turns if not any(map(is_excluded, turn.places)))
+        return sorted(allowed, key=lambda turn: turn.time or 0)
 
     def follow_plan(self, plan: Mapping[str, Any]) -> None:
         if self._paths:

@@ -58,11 +58,7 @@ class _Watch:
         lessons, messages = self._earlier_lessons(), []
         for one in waiting:
             turn = self._ledger.turn(one.turn)
-            if (
-                turn
-                and one.message < len(turn.said)
-                and not any(map(self._is_excluded, (turn.cwd, turn.log)))
-            ):
+            if turn and one.message < len(turn.said) and not any(map(self._is_excluded, turn.places)):
                 said = Said(self._ledger, turn, one)
                 messages += [said] * any(map(said.comes_after, lessons))
         self._backlog.finish(set(waiting) - {said.waiting for said in messages})

@@ -285,3 +285,14 @@ def test_sharper_steps_are_proposed_from_a_projects_corrections_and_stay_in_it(
     assert forge.text("digest") == skill_text("digest", DIGEST if is_shared else sharper)
     assert "#eng" in library.read("digest", project=project)
     assert library.curate().changes == [] and len(model.requests) == 1
+
+
+def test_the_corrections_of_a_project_that_was_excluded_since_are_not_sent(forge, tmp_path, model):
+    project = next(one["cwd"] for one in claude([Exchange("Hello")]) if "cwd" in one)
+    learn(forge, {"digest": DIGEST})
+    script = [Exchange("Digest", (Shell("make"),), "digest"), Exchange("No, that's wrong, post it in #eng")]
+    library = converse(forge, tmp_path, [script] * 6, ["digest"])
+    library.config_set("learn.exclude", [project])
+    model.queue({"description": "", "rewrites": []})
+    library.curate()
+    assert "Trouble: digest" in model.requests[0].user and "#eng" not in model.requests[0].user

@@ -120,13 +120,14 @@ def test_a_lesson_at_odds_with_a_line_is_proposed_in_its_place(stocked, model, l
     assert f"9. {RULE}" in stocked.text("notes") and old not in stocked.text("notes")
 
 
-def test_the_words_of_a_project_that_was_excluded_since_are_not_shown(model, tmp_path):
+@pytest.mark.parametrize("excluded", ["/x", "hushed"], ids=["by its folder", "by its transcript"])
+def test_the_words_of_a_project_that_was_excluded_since_are_not_shown(model, tmp_path, excluded):
     library = Library()
     library.observe(
-        transcript(tmp_path / "a.jsonl", Exchange(f"Hush: {QUOTE}."), folder="/x", start=START + 99)
+        transcript(tmp_path / "hushed/a.jsonl", Exchange(f"Hush: {QUOTE}."), folder="/x", start=START + 99)
     )
     library.reflect()
-    library.config_set("learn.exclude", ["/x"])
+    library.config_set("learn.exclude", [excluded])
     library.observe(transcript(tmp_path / "b.jsonl", CORRECTION))
 
     assert library.reflect(plan=update()).applied and "Hush" not in model.verified[0].user
