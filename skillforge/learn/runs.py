@@ -13,6 +13,7 @@ from skillforge.library.context import Context
 from skillforge.library.revision import Revision
 from skillforge.observe.ledger import Ledger, open_ledger, scratch_ledger
 from skillforge.observe.watch import make_observer, reading_progress, watched
+from skillforge.store.store import DEFAULT_AGENT, agent_named
 
 
 def check_learning_is_on(context: Context) -> None:
@@ -26,6 +27,11 @@ def check_learning_is_on(context: Context) -> None:
 def new_run_id(context: Context) -> str:
     """Make the id that a run's commits share, and that `revert --run` takes."""
     return time.strftime("%Y%m%d-", time.gmtime(context.clock())) + os.urandom(3).hex()
+
+
+def program_for(agent: str) -> str:
+    """Return the start of a command that acts for this agent, whichever `$SKILLFORGE_AGENT` names."""
+    return "skillforge" if agent == DEFAULT_AGENT == agent_named(None) else f"skillforge --agent {agent}"
 
 
 def draft_revision(context: Context) -> Revision:

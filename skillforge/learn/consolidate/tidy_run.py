@@ -10,7 +10,7 @@ from skillforge.core.text import count
 from skillforge.learn.consolidate.outcome import Whereabouts
 from skillforge.learn.consolidate.tidy_model import TidyModel
 from skillforge.learn.consolidate.verifying import NOT_NEEDED, Verdict
-from skillforge.learn.runs import check_learning_is_on, new_run_id
+from skillforge.learn.runs import check_learning_is_on, new_run_id, program_for
 from skillforge.library.context import Context
 from skillforge.library.diffs import FileDiff
 from skillforge.library.proposals import submit
@@ -125,5 +125,4 @@ def tidy_run(context: Context, op: str, dry_run: bool) -> Iterator[TidyRun]:
         report.model_error = model.failure.message
     report.model_calls = model.calls
     if any(change.commit for change in report.changes):
-        agent = "" if context.agent == "default" else f" --agent {context.agent}"
-        report.undo = f"skillforge{agent} revert --run {report.run}"
+        report.undo = f"{program_for(context.agent)} revert --run {report.run}"

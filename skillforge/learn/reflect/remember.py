@@ -21,7 +21,7 @@ from skillforge.learn.reflect.recording import signature
 from skillforge.learn.reflect.repeat_checks import declined_before
 from skillforge.learn.reflect.words import terms
 from skillforge.learn.reflect.writing import Writer
-from skillforge.learn.runs import check_learning_is_on
+from skillforge.learn.runs import check_learning_is_on, program_for
 from skillforge.learn.team import FOR_REVIEW
 from skillforge.library import layout, proposals
 from skillforge.library.context import Context
@@ -32,7 +32,6 @@ from skillforge.library.review import reject
 from skillforge.library.skills import check_not_pinned
 from skillforge.observe.exclusion import excluder
 from skillforge.observe.signals import Scorer
-from skillforge.store.store import DEFAULT_AGENT, agent_named
 
 _UNPROVED = "The agent says that the user asked for this. No transcript was found to show it."
 _AFTER_ALL = (
@@ -65,8 +64,8 @@ class Remembered:
             return f"Saved in {place}: {self.lesson}\nIt holds from the next conversation.\n{undo}"
         return (
             f"Proposed for {place}, and not yet in force: {self.lesson}\n{self.doubt}\n"
-            f"To see it: {_program(self.agent)} proposals show {self.proposal}\n"
-            f"For the user to approve it: {_program(self.agent)} proposals approve {self.proposal}\n{undo}"
+            f"To see it: {program_for(self.agent)} proposals show {self.proposal}\n"
+            f"For the user to approve it: {program_for(self.agent)} proposals approve {self.proposal}\n{undo}"
         )
 
 
@@ -134,7 +133,7 @@ def forget(context: Context, words: str, said: str, project: StrPath, any_agent:
     lessons = standing_lessons(revision, Queue(context, revision))
     conversation = claim.conversation.turns[-1].conversation if claim.conversation else ""
     learned = lesson_with(lessons, words) if words.strip() else latest_recorded(lessons, conversation)
-    program, commit = _program(context.agent), learned.commit
+    program, commit = program_for(context.agent), learned.commit
     if claim.is_unfounded:
         by_hand = f"proposals reject {learned.proposal}" if learned.proposal else f"revert {commit.id[:10]}"
         raise SkillforgeError(
@@ -215,7 +214,7 @@ def _doubt_without_verifier(candidate: Candidate, claim: Claim) -> str:
 
 
 def _report(context: Context, lesson: Lesson, done: proposals.Submitted) -> Remembered:
-    program = _program(context.agent)
+    program = program_for(context.agent)
     if done.proposal:
         commit, undo = (
             Queue(context).find(done.proposal).commit,
@@ -241,7 +240,3 @@ def _report(context: Context, lesson: Lesson, done: proposals.Submitted) -> Reme
         done.proposal,
         one_line(lesson.doubt or why_proposed) if done.proposal else "",
     )
-
-
-def _program(agent: str) -> str:
-    return "skillforge" if agent == DEFAULT_AGENT == agent_named(None) else f"skillforge --agent {agent}"

@@ -195,3 +195,12 @@ def test_the_schedule_tidies_watched_folders_daily_and_respects_git_and_reverts(
     library.revert(next(change.commit for change in library.log() if change.op == "consolidate"))
     assert after(25, {}) == messy
     assert len(library.proposals()) == 1 and texts(unwatched) == {"AGENTS.md": REPEATED}
+
+
+def test_the_undo_is_for_the_tidied_agent_whichever_the_environment_names(forge, tmp_path, monkeypatch):
+    write_files(tmp_path / "work", {"AGENTS.md": "- Run the tests first.\n" * 2})
+    monkeypatch.setenv("SKILLFORGE_AGENT", "other")
+    forge.env["SKILLFORGE_AGENT"] = "other"
+    undo = Library(agent="default").consolidate(tmp_path / "work").undo
+    forge(*undo.split()[1:])
+    assert (tmp_path / "work/AGENTS.md").read_text().count("Run the tests") == 2
