@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from skillforge.core.errors import SkillforgeError
 from skillforge.core.redact import MASK, redact
 from skillforge.core.text import one_line, printable
 from skillforge.learn.prompts import prompt
@@ -42,13 +43,16 @@ class Drafted(BaseModel):
         )
 
 
-def draft_test(model: Model, revision: Revision, skill: str, lesson: str, project: str) -> Case | None:
+def draft_test(
+    model: Model, revision: Revision, skill: str, lesson: str, project: str, hint: str = ""
+) -> Case:
     """Ask for the test of a lesson that came with none."""
     place = "The lesson is in the agent's memory."
     if skill:
         description = one_line(read_header(revision.text(skill)).text("description"), 400)
         place = f"The lesson is in the skill {skill}: {description}"
     system = f"{prompt('prove/draft')}\n\n{prompt('prove/test')}"
-    return model.ask(system, f"{place}\nLesson: {one_line(lesson, 3000)}", Drafted).as_case(
-        skill, lesson, project
-    )
+    drafted = model.ask(system, f"{place}\nLesson: {one_line(lesson, 3000)}", Drafted)
+    if not (case := drafted.as_case(skill, lesson, project)):
+        raise SkillforgeError(f"{model.name} drafted no usable test.", hint)
+    return case

@@ -62,8 +62,8 @@ def teach_with_test(context: Context, name: str, asked: rules.Teaching) -> Done:
     taught = draft.objects.commit(add_rule(draft, name))
     before, project = before.at(taught.parents[0]) if checkout else before, taught.trailers.get("Project", "")
     context.progress("Drafting and running its test")
-    if not (case := draft_test(model, before, name, without_marker(asked.rule.strip()), project)):
-        raise SkillforgeError(f"{model.name} drafted no usable test.", "Try again, or leave out --test.")
+    rule = without_marker(asked.rule.strip())
+    case = draft_test(model, before, name, rule, project, "Try again, or leave out --test.")
     trial = try_lesson(
         find_trials(context), before, Revision.of(draft), name, case, context.settings.test.earlier
     )
@@ -100,14 +100,10 @@ def draft_missing(
 
 def draft_for_team(context: Context, change: Proposed) -> Folder:
     """The test of a project's lesson, by its file's name. The lesson is worth having even if none is made."""
-    (skill,), lesson = (
-        change.skills,
-        " ".join(line for _, line in change.lines("+") if not line.startswith("#")),
-    )
+    (skill,) = change.skills
+    lesson = " ".join(line for _, line in change.lines("+") if not line.startswith("#"))
     try:
-        model = require_model(context, "testing")
-        if not (case := draft_test(model, change.before, skill, lesson, "")):
-            raise SkillforgeError(f"{model.name} drafted no usable test.")
+        case = draft_test(require_model(context, "testing"), change.before, skill, lesson, "")
     except SkillforgeError as error:
         context.remark(f"The lesson goes to the project with no test. {error.message}")
         return {}
@@ -144,9 +140,9 @@ def _draft_each(
         context.progress(f"Drafting a test: {text}")
         result = partial(DraftedTest, skill or layout.MEMORY_TESTS, text)
         try:
-            if spent or not (case := draft_test(model, revision, skill, text, project)):
-                raise SkillforgeError(spent or f"{model.name} drafted no usable test.")
-            case = replace(case, commit=commit.id)
+            if spent:
+                raise SkillforgeError(spent)
+            case = replace(draft_test(model, revision, skill, text, project), commit=commit.id)
             message = Message(
                 f"Test {skill or 'memory'}: {text}",
                 "test",
