@@ -15,7 +15,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would ha
 
 _FOR_ONE_AGENT = (
     "attach|connect|consolidate|disable|edit|fork|list|log|path|proposals|reflect|remove|resolve|restore|revert"
-    "|check|diff|enable|show|stalls|stats|status|teach|test|unpin|why"
+    "|check|diff|enable|new|search|show|stalls|stats|status|teach|test|unpin|why"
 )
 
 

@@ -12,7 +12,7 @@ import click
 from skillforge.cli.arguments import optional_skill_argument, project_option, skill_argument
 from skillforge.cli.brief import Brief, screen_rows, verbose_option
 from skillforge.cli.output import columns, paragraph, print_json, say, table, working
-from skillforge.cli.session import json_option, library
+from skillforge.cli.session import addressed, json_option, library
 from skillforge.core.text import count, one_line
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def list_skills(project: str | None, all_projects: bool, verbose: bool, as_json:
     elif skills:
         _print_skills(skills)
     if others := len(every) - len(skills):
-        say(f"Other projects have {count(others, 'skill')}, which `skillforge list --all` shows.")
+        say(addressed(f"Other projects have {count(others, 'skill')}, which `skillforge list --all` shows."))
     elif not skills:
         say("No skills yet. Get some with `skillforge add`, `import` or `new`.")
 
@@ -74,7 +74,7 @@ def _sum_up(skills: list[Skill], room: int) -> None:
     width = columns() - max(len(bundle) for bundle, _ in largest) - _BESIDE_NAMES
     most = max(width * ((room - 1) // len(largest)), width, 20)
     table(("BUNDLE", "SKILLS", "NAMES"), [(*row, one_line(names, most)) for *row, names in rows], wrap=True)
-    paragraph("--verbose lists them all, and `skillforge search WORDS` finds one.", dim=True)
+    paragraph(addressed("--verbose lists them all, and `skillforge search WORDS` finds one."), dim=True)
 
 
 def _state(skill: Skill) -> str:

@@ -254,7 +254,8 @@ def _print_tests(retested: Retested, title: str) -> None:
             + f"  # in {defeat.project}" * bool(defeat.project)
         )
     for name in retested.failed:
-        paragraph(f"{name}; `skillforge test --bisect {name}` looks for the cause.", "  failed: ")
+        command = addressed(f"skillforge test --bisect {name}", retested.agent)
+        paragraph(f"{name}; `{command}` looks for the cause.", "  failed: ")
     for name, reason in retested.postponed.items():
         paragraph(f"{name}: {reason}", "  postponed: ", fg="yellow")
     for line in retested.outgrown:

@@ -63,3 +63,14 @@ def test_advice_about_another_agent_works_as_it_is_printed(stocked, upstream):
     assert advice in stocked("update", status=3).out
     assert advice in stocked("--agent", "writer", "status", status=3).out
     assert "`skillforge --agent writer list`" in stocked("--agent", "writer", "show", "zzzzzz", status=1).err
+
+
+def test_a_merge_to_review_and_a_hidden_skill_are_named_with_their_agent(stocked, upstream, tmp_path):
+    stocked("agent", "new", "writer")
+    stocked("--agent", "writer", "edit", "notes", "--replace", "30 seconds.", "30 seconds.\n- Sign the form.")
+    upstream.edit("notes", "30 seconds.", "30 seconds.\n- Close the door.")
+    assert "`skillforge --agent writer diff NAME`" in stocked("update").words
+
+    (tmp_path / "shop").mkdir()
+    stocked("--agent", "writer", "edit", "notes", "--project", tmp_path / "shop")
+    assert "`skillforge --agent writer list --all`" in stocked("--agent", "writer", "list").words
