@@ -68,7 +68,7 @@ def _next_step(found: Status) -> str:
         return "`skillforge proposals` lists what waits for your approval."
     if "connected" not in hints:
         return "`skillforge init` connects your hosts, so that they load these skills."
-    if not library().config_get("model.name") and not library().config_get("model.command"):
+    if not any(map(library().config_get, ("model.base_url", "model.name", "model.command"))):
         return "`skillforge init` chooses a model, so that your corrections become lessons."
     if not any(found.skills.values()):
         return "`skillforge add SOURCE` installs a bundle of skills."

@@ -19,3 +19,11 @@ def test_bare_commands_show_what_there_is(stocked):
         assert stocked(group).out == stocked(group, "list").out
         assert stocked(group, "--json").json == stocked(group, "list", "--json").json
         assert "Commands:" in stocked(group, "--help").out
+
+
+def test_an_endpoint_alone_counts_as_a_model_for_the_next_step(stocked, tmp_path):
+    stocked("connect", "--dir", tmp_path / "skills")
+    assert "chooses a model" in stocked().words
+
+    stocked("config", "set", "model.base_url", "https://models.invalid/v1")
+    assert "Nothing needs you" in stocked().words
