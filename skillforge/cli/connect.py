@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -51,19 +51,7 @@ _yes_option = click.option(
 @dry_run_option
 @json_option
 def connect(
-    host: str | None,
-    folder: str | None,
-    project: str | None,
-    skills: tuple[str, ...],
-    bundles: tuple[str, ...],
-    exclusive: bool,
-    all_skills: bool,
-    adopt: bool,
-    copy: bool,
-    past: bool,
-    yes: bool,
-    dry_run: bool,
-    as_json: bool,
+    host: str | None, folder: str | None, yes: bool, dry_run: bool, as_json: bool, **options: Any
 ) -> None:
     """Give a host these skills, and learn from its conversations.
 
@@ -75,8 +63,7 @@ def connect(
         raise SkillforgeError(
             "Found no host that is installed.", "Name one, or its skills folder with --dir."
         )
-    action = partial(opened.connect, project=project, adopt=adopt, copy=copy, past=past)
-    action = partial(action, skills=skills, bundles=bundles, exclusive=exclusive, all_skills=all_skills)
+    action: Callable[..., Wiring] = partial(opened.connect, **options)
     for one in hosts if len(hosts) > 1 else ():
         action(one, dry_run=True)  # so that a refusal comes before any change
     done = _carry_out(
@@ -95,13 +82,7 @@ def connect(
 @dry_run_option
 @json_option
 def disconnect(
-    host: str | None,
-    folder: str | None,
-    project: str | None,
-    keep: bool,
-    yes: bool,
-    dry_run: bool,
-    as_json: bool,
+    host: str | None, folder: str | None, yes: bool, dry_run: bool, as_json: bool, **options: Any
 ) -> None:
     """Remove what `connect` added.
 
@@ -109,7 +90,7 @@ def disconnect(
     """
     if not (named := _named(host, folder)):
         raise click.UsageError("Give HOST or --dir.")
-    action = partial(library().disconnect, named, project, keep=keep)
+    action = partial(library().disconnect, named, **options)
     (done,) = _carry_out(lambda dry: [action(dry_run=dry)], "disconnected", not yes, dry_run, as_json)
     if as_json:
         print_json(done)

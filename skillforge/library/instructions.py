@@ -12,19 +12,14 @@ from skillforge.store.transaction import Transaction
 
 
 def add_instructions(
-    transaction: Transaction,
-    path: str,
-    text: str,
-    rules: Sequence[str],
-    section: str | None,
-    message: Message,
+    transaction: Transaction, path: str, text: str, rules: Sequence[str], message: Message
 ) -> str:
     """Commit new rules to an instruction file. `text` is the real file's, since a dry run has no mirror."""
     name, new = path.rpartition("/")[2], text
     rules = [one_line(rule) for rule in rules if any(char.isalnum() for char in rule)]
     for rule in rules:
-        if not has_rule(new, rule, section):
-            new = add_rule(new, rule, section)
+        if not has_rule(new, rule):
+            new = add_rule(new, rule)
     if new == text:
         raise SkillforgeError(f"{name} already says that." if rules else "The rule is empty.")
     if secrets := new_secrets(text, new):

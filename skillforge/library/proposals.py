@@ -232,15 +232,12 @@ def submit_instructions(
     file: str | os.PathLike[str],
     rules: Sequence[str],
     message: Message,
-    section: str | None = None,
     dry_run: bool = False,
     review: bool = False,
 ) -> Submitted:
     """Add rules to a real instruction file: as a proposal, unless the settings let this agent apply them."""
     path, text = workspace.mirror_file(context, file, dry_run)
-    return submit(
-        context, lambda tx: add_instructions(tx, path, text, rules, section, message), dry_run, review
-    )
+    return submit(context, lambda tx: add_instructions(tx, path, text, rules, message), dry_run, review)
 
 
 def needs_review(context: Context, paths: Sequence[str]) -> bool:
