@@ -109,6 +109,10 @@ class Machine:
         assert len({path.stem for path in paths}) == len(paths), "a test is in two places"
         return {path.stem: path.parent.name for path in paths}
 
+    def has_in_dispute(self, lesson):
+        sides = self.worktree.glob("conflicts/*/*/theirs/SKILL.md")
+        return any(f"ledger {lesson}." in path.read_text() for path in sides)
+
     def has_a_skill_twice(self):
         subjects = [
             tuple(re.findall(r"# Subject (\w+)", path.read_text()))
