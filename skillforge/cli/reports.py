@@ -116,7 +116,8 @@ def _print_merge(merged: Merged, dry_run: bool, brief: Brief) -> None:
         advice = addressed("`skillforge enable NAME` accepts one", merged.agent)
         paragraph(f"{brief.names(waiting)}; {advice}", "  new, and disabled: ")
     if reviewed := [skill.name for skill in merged.skills if skill.review and not verbose]:
-        command = addressed("skillforge diff NAME", merged.agent) if merged.agent else "git diff"
+        name = reviewed[0] if len(reviewed) == 1 else "NAME"
+        command = addressed(f"skillforge diff {name}", merged.agent) if merged.agent else "git diff"
         brief.is_cut = True
         paragraph(f"{brief.names(reviewed)} took more than a line merge: `{command}`", "  review: ")
     for result, skills in rest.items():

@@ -169,14 +169,17 @@ def outdated(name: str | None, verbose: bool, as_json: bool) -> None:
         version = f" {one.commit[:7]} → {one.latest[:7]}" * bool(one.skills and one.commit != one.latest)
         waiting = f"{count(len(one.skills), 'skill')} waiting" if one.skills or one.notes else "up to date"
         paragraph(f"{one.bundle}{version}: {one.error or waiting}", bold=True)
+        alike: dict[tuple[str, ...], list[str]] = {}  # one release often changes many skills in the same way
         for skill in one.skills:
-            detail = f" ({skill.detail})" * bool(skill.detail)
-            paragraph(f"{skill.name}: would be {skill.result}{detail}", "  ")
-            shown = skill.commits if verbose else skill.commits[:_MOST_SUBJECTS]
+            fate = skill.result + f" ({skill.detail})" * bool(skill.detail)
+            alike.setdefault((fate, *skill.commits), []).append(skill.name)
+        for (fate, *commits), names in alike.items():
+            paragraph(f"{', '.join(names)}: would be {fate}", "  ")
+            shown = commits if verbose else commits[:_MOST_SUBJECTS]
             for subject in shown:
                 paragraph(subject, "    - ", dim=True)
-            if len(shown) < len(skill.commits):
-                say(f"    and {len(skill.commits) - len(shown):,} more", dim=True)
+            if len(shown) < len(commits):
+                say(f"    and {len(commits) - len(shown):,} more", dim=True)
         for note in one.notes:
             paragraph(note, "  note: ")
 

@@ -69,7 +69,7 @@ def test_a_merge_to_review_and_a_hidden_skill_are_named_with_their_agent(stocked
     stocked("agent", "new", "writer")
     stocked("--agent", "writer", "edit", "notes", "--replace", "30 seconds.", "30 seconds.\n- Sign the form.")
     upstream.edit("notes", "30 seconds.", "30 seconds.\n- Close the door.")
-    assert "`skillforge --agent writer diff NAME`" in stocked("update").words
+    assert "`skillforge --agent writer diff notes`" in stocked("update").words
 
     (tmp_path / "shop").mkdir()
     stocked("--agent", "writer", "edit", "notes", "--project", tmp_path / "shop")
