@@ -114,6 +114,7 @@ def run(user, options):
             report(f"start, {options.skills} skills", installed, start, START_TARGET),
         ]
     library.check()
+    os.utime(transcript, (0, 0))  # or each `record_lesson`, which is not timed, would read all of it
     met.append(report("start, with a new lesson to tell", installed, start_after_a_lesson, START_TARGET, 10))
     met.append(
         report("start, with an edit to commit and gate", installed, start_after_an_edit, START_TARGET, 10)

@@ -9,22 +9,23 @@ from pathlib import Path
 
 from skillforge.core import limits
 from skillforge.core.errors import SkillforgeError
+from skillforge.core.lazy import lazy_pattern
 
 MAX_NAME = 64
 _PLAIN = "abcdefghijklmnopqrstuvwxyz0123456789-_."
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+_DEVICE = lazy_pattern(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 # Windows and macOS also open .git under these spellings.
-_GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
+_GIT_FOLDER = lazy_pattern(r"(?i)(\.git|git~1)[. ]*(:.*)?")
 _CACHE_FOLDERS = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".parcel-cache", "__MACOSX"}
 )
 _PACKAGE_FOLDERS = frozenset({"node_modules", ".venv", ".tox", ".nox", "__pypackages__", "site-packages"})
-_SCRATCH_FILE = re.compile(
+_SCRATCH_FILE = lazy_pattern(
     r".*(\.py[co]|\.sw[a-p]|\.tmp|\.orig|\.rej|~)|\.DS_Store|Thumbs\.db|[Dd]esktop\.ini|\.[#_].*|#.*#"
     r"|\.eslintcache|\.coverage",
     re.DOTALL,
 )
-_CREDENTIALS = re.compile(
+_CREDENTIALS = lazy_pattern(
     r"(?:\.env(?:rc)?(?:[._-].*)?|.*\.env|\.dev\.vars|[._]netrc|\.pgpass|pgpass\.conf|\.my(?:login)?\.cnf"
     r"|\.(?:pypirc|git-credentials|htpasswd|dockercfg|s3cfg|boto|vault-token|authinfo|secrets?)|kubeconfig"
     r"|\.?credentials|(?:.*[._-])?credentials?\.(?:json|ya?ml|toml|ini|xml|csv|txt)"
@@ -35,7 +36,7 @@ _CREDENTIALS = re.compile(
     r"(?:\.(?:bak|backup|old|orig|local|tmp)|~)?"
 )
 _CREDENTIALS_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube", ".secrets", ".credentials"})
-_TEMPLATE = re.compile(r"example|sample|template|\.dist$")
+_TEMPLATE = lazy_pattern(r"example|sample|template|\.dist$")
 
 
 class Scratch(StrEnum):

@@ -107,7 +107,7 @@ class Phrasebook:
     def terms(self, text: str) -> frozenset[str]:
         """The words that carry the topic. In scripts without spaces, pairs of characters stand for words."""
         terms: set[str] = set()
-        for han, thai, word in split_runs(_normal(text)):
+        for han, thai, word in set(split_runs(_normal(text))):
             if run := han or thai:
                 for common in self._unspaced:
                     run = run.replace(common, " ")

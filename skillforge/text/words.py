@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Iterator, Set
 from functools import lru_cache
 
+from skillforge.core.lazy import lazy_pattern
+
 _HAN = "\u3040-\u30ff\u3400-\u9fff"  # with kana
 _THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # with Lao, Burmese and Khmer
 UNSPACED = _HAN + _THAI  # the scripts that are written without spaces, as a character class
@@ -16,17 +18,16 @@ _STOPS = ".,;:!?。，、；：！？"
 # Code, quotations and links are one word each, and so is a character of a script that has no spaces.
 # Any other run of characters is one word, less the punctuation that closes it.
 _RUN = rf"[^\s{UNSPACED}。，、；：！？]"
-# Patterns with these scripts are compiled on first use: that is slow, and most commands need none.
-_WORD = (
+_WORD = lazy_pattern(
     r"""(`+).+?\1|"[^"]+"|\[[^\][]*\]\([^()]*\)|(?i:e\.g\.|i\.e\.|etc\.|vs\.)|(?<!\S)\.+(?!\S)"""
     rf"|{_RUN}+(?<![{_STOPS}])|\S"
 )
 _LETTERS = rf"[^\W{UNSPACED}]+|[{UNSPACED}]"
-_TERM = rf"([{_HAN}]+)|([{_THAI}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0dff])+)"
+_TERM = lazy_pattern(rf"([{_HAN}]+)|([{_THAI}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0dff])+)")
 _AS_WRITTEN = rf"""(?x)\s*(?:[{UNSPACED}][。！？]?
     |(?:`[^`\n]{{1,300}}`|\[[^\]\n]{{0,300}}\]\([^)\s]{{0,300}}\)|"[^"\n]{{1,80}}"|[^\s{UNSPACED}])+)"""
-_SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?。！？][*_"'”)\]]{0,4}\s*$""")
-_BOLD = re.compile(r"(?<!\S)\*\*(\w[^*`]*)\*\*(?=[.,;:!?]*(?:\s|$))")
+_SENTENCE_END = lazy_pattern(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?。！？][*_"'”)\]]{0,4}\s*$""")
+_BOLD = lazy_pattern(r"(?<!\S)\*\*(\w[^*`]*)\*\*(?=[.,;:!?]*(?:\s|$))")
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _NOT = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall"}
 _STRESSED = ("ALWAYS", "NEVER", "NOT", "DO", "DON'T", "MUST")
@@ -34,14 +35,14 @@ _STRESSED = ("ALWAYS", "NEVER", "NOT", "DO", "DON'T", "MUST")
 # The negations that warn against the words after them, as a pattern for folded text.
 PROHIBITION = r"\b(?:never|avoid|don't|do not|not|instead of|rather than|đừng|không)\b|不要|别用|避免|禁止"
 # No list of these is complete, so finding none proves nothing. Use it only to refuse more.
-NEGATION = re.compile(
+NEGATION = lazy_pattern(
     rf"(?i){PROHIBITION}|\b(?:no|none|nothing|nor|neither|without|cannot|unable|instead|rather|fails? to"
     r"|\w+n['’]t|(?:ca|do|does|wo)nt|nunca|nicht|nie|kein\w*|jamais|pas|não|не|никогда)\b"
     r"|[不勿没禁]|ない|ません|ไม่|ห้าม"
 )
-_EXCEPTION = re.compile(r"(?i)\b(?:unless|except)\b")
+_EXCEPTION = lazy_pattern(r"(?i)\b(?:unless|except)\b")
 
-_LIST_NUMBER = re.compile(r"^[ \t>]*(?:step )?\d+(?:[.):][ \t]|、|\.(?=[^\0-\x7f]))", re.MULTILINE)
+_LIST_NUMBER = lazy_pattern(r"^[ \t>]*(?:step )?\d+(?:[.):][ \t]|、|\.(?=[^\0-\x7f]))", re.MULTILINE)
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -61,7 +62,7 @@ def split_words(text: str) -> list[str]:
     words: list[str] = []
     text = _BOLD.sub(r"\1", unicodedata.normalize("NFC", text).translate(_STRAIGHT))
     is_shouted = text.isupper() and text.count(" ") > 1
-    for found in re.finditer(_WORD, text):
+    for found in _WORD.finditer(text):
         word = found[0]
         if not word.strip(".") and text[found.start() - 1 : found.start()].isspace():
             word = f"`{word}`"  # a folder, not a full stop
@@ -122,7 +123,7 @@ def mentions(text: str, words: str) -> bool:
 
 def split_runs(text: str) -> list[tuple[str, str, str]]:
     """Each run of letters and digits, as one of three: Chinese or Japanese, Thai or the like, or a word."""
-    return re.findall(_TERM, text)
+    return _TERM.findall(text)
 
 
 def terms_of(text: str) -> Iterator[str]:

@@ -5,13 +5,14 @@ Every repetition in a pattern is bounded or possessive, so time grows only in st
 
 import re
 
+from skillforge.core.lazy import lazy_pattern
 from skillforge.core.scanner.names import find_named
 from skillforge.core.scanner.nearby import find_alone, find_nearby
 from skillforge.core.scanner.places import find_placed
 from skillforge.core.scanner.tokens import find_tokens
 from skillforge.core.scanner.values import Span, is_placeholder, is_stock, looks_random
 
-_NO_REAL_HOST = re.compile(r"@(?:localhost|127\.0\.0\.1|(?:\w+\.)?example\.(?:com|org|net))(?![\w-]|\.\w)")
+_NO_REAL_HOST = lazy_pattern(r"@(?:localhost|127\.0\.0\.1|(?:\w+\.)?example\.(?:com|org|net))(?![\w-]|\.\w)")
 
 
 def spans(text: str) -> list[Span]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
 
+from skillforge.core.lazy import lazy_pattern
 from skillforge.core.scanner.values import (
     OTHER_LANGUAGES,
     Span,
@@ -18,21 +19,21 @@ from skillforge.core.scanner.values import (
 
 _CLUES = ("pass", "pw", "secret", "token", "key", "auth", "cred", "bearer", "_pat", "_salt", "psk", "session")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-"
-_PASSWORD_WORD = re.compile(
+_PASSWORD_WORD = lazy_pattern(
     r"\w*(?:pass(?:word|wd|phrase|code|wort|e)|pwd|secret)|(?:db|ssh|store|key|require|bind|root|admin|user)?(?:pass|pw)|psk"
 )
-_KEY_WORD = re.compile(
+_KEY_WORD = lazy_pattern(
     r"\w*(?:key|token|secret|password)s?|auth(?:orization)?|cred(?:ential)?s?|session|bearer|pat|salt"
 )
 # A name with one of these words is about a credential, or is another kind of key.
-_NOT_SECRET = re.compile(
+_NOT_SECRET = lazy_pattern(
     r"public|pub|publishable|idempotency|cache|partition|sort|foreign|page|next|continuation|fingerprint"
     r"|row|inchi|inchikey|socket"
 )
-_NOT_SECRET_LAST = re.compile(
+_NOT_SECRET_LAST = lazy_pattern(
     r"u?u?ids?|names?|file|path|dir|ur[il]|type|hash|sha|digest|checksum|commit|address|arn|ref|version"
 )
-_STAGE = re.compile(r"prod(?:uction)?|stag(?:e|ing)|dev|test|old|new")
+_STAGE = lazy_pattern(r"prod(?:uction)?|stag(?:e|ing)|dev|test|old|new")
 
 _QUOTE = r"""(?:\\{0,3}["'`])"""
 _GAP = r"[ \t]{0,40}+"
@@ -66,14 +67,14 @@ class _Strength(Enum):
 
 
 _CHARACTER = r"[!#-%(-+\--:=?-\[\]-_a-~\xa1-\u052f]"
-_VALUE = re.compile(
+_VALUE = lazy_pattern(
     rf"""(?:[bfr@]?(?P<quote>{_QUOTE})(?P<quoted>(?![\s,;)+])[^\n]{{1,120}}?)(?P=quote))"""
     rf"|(?:{_QUOTE}|[“‘「]|\{{(?=[^\s{{}}]{{4,120}}\}};))?"
     rf"(?P<bare>(?:{_CHARACTER}|[,;&](?![\w .-]{{1,30}}=|amp;)(?={_CHARACTER})){{4,120}}+)"
 )
-_KEY = re.compile(r"[\w+/=.~%:!@#$^*|-]*+", re.ASCII)
-_CODE = re.compile(r"[!&*$@]?[A-Za-z_][\w.:?$-]*[(\[{]|[A-Za-z_]\w*(?:(?:\??\.|::)[A-Za-z_]\w*)+!?$")
-_LINE_END = re.compile(r"[ \t]{0,40}+(?:[\r\n]|\\n|$| #)")
+_KEY = lazy_pattern(r"[\w+/=.~%:!@#$^*|-]*+", re.ASCII)
+_CODE = lazy_pattern(r"[!&*$@]?[A-Za-z_][\w.:?$-]*[(\[{]|[A-Za-z_]\w*(?:(?:\??\.|::)[A-Za-z_]\w*)+!?$")
+_LINE_END = lazy_pattern(r"[ \t]{0,40}+(?:[\r\n]|\\n|$| #)")
 
 
 @cache

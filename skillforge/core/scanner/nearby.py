@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from skillforge.core.lazy import lazy_pattern
 from skillforge.core.scanner.values import OTHER_LANGUAGES, Span, is_about_else, is_generated
 
 _REACH = 70
@@ -11,10 +12,10 @@ _CLUES = (
     *("/user:", " -u ", " --user", "kennwort", "senha", "mot de passe", "wachtwoord"),
 )
 # On its own, and so no part of an address, a longer id or a hash in base 64.
-_VALUE = re.compile(
+_VALUE = lazy_pattern(
     r"""(?<=[\s"'`=:,;|>(])(?:[A-Za-z0-9]{12,200}+|\w{5,99}+(?:-\w{5,99}+){1,9}+)(?![\w/+=(@-]|\.\w)"""
 )
-_ALONE = re.compile(r"""(?<=[\s"'`=:,;|(])[A-Za-z0-9]{18,63}+(?![\w/+=(@-]|\.\w)""")
+_ALONE = lazy_pattern(r"""(?<=[\s"'`=:,;|(])[A-Za-z0-9]{18,63}+(?![\w/+=(@-]|\.\w)""")
 
 
 def find_nearby(text: str, lowered: str) -> Iterator[Span]:

@@ -4,6 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from skillforge.core.lazy import lazy_pattern
+
 
 class Span(NamedTuple):
     kind: str
@@ -35,33 +37,33 @@ _FOLLOWERS = (
     "uabcdefgilmnoprst vaeio waehinors xceipt ylmnpst zei"
 )
 _USUAL_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
-_PIECE = re.compile(r"[A-Za-z0-9]+")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_BLANK = re.compile(
+_PIECE = lazy_pattern(r"[A-Za-z0-9]+")
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_BLANK = lazy_pattern(
     r"^[<\[(%@]\w*$|^[<\[{(]|^\$[A-Za-z_]+\$$|^@\w+\(|^#[0-9A-Fa-f]{6}$|^\\(?:033|x1b)"
     r"|\$[{(]|\{\{|[#%]\{|\{\w*\}|%\(|^%\w+%|\.\.\.|…|\*\*\*|•|[xX]{5}|^[a-z]{2,8}_$|\[\^"
 )
-_PATH = re.compile(r"(?:~|\.{0,2})/[\w.-]+(?:/|$)|\w+://|[A-Z]:\\|[\w./-]+\.[a-z]{2,5}$|arn:")
-_FILE_OR_VARIABLE = re.compile(
+_PATH = lazy_pattern(r"(?:~|\.{0,2})/[\w.-]+(?:/|$)|\w+://|[A-Z]:\\|[\w./-]+\.[a-z]{2,5}$|arn:")
+_FILE_OR_VARIABLE = lazy_pattern(
     r"[\w./-]+/[\w-]+\.[a-z]{2,5}|[a-z]{3,}(?:[A-Z][a-z]{2,})*(?:Key|Token|Secret|Password)"
 )
-_ABOUT_ELSE = re.compile(
+_ABOUT_ELSE = lazy_pattern(
     r"(?:[a-z]I[Dd]s?|(?<![A-Za-z])(?i:u?u?ids?|name|hash|sha\d*|h1|checksum|etag|cursor|nonce|ssh-\w+))"
     r"(?: is)?\W{1,6}$|(?i:public|page|next)"
 )
-_ASKS = re.compile(
+_ASKS = lazy_pattern(
     r"(?i)your|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|fake|goes.?here|generate"
 )
 _CREDENTIAL = "pass(?:word|wd|phrase)?|pwd?|secrets?|token|key|credentials"
-_NAMES_ITSELF = re.compile(rf"(?i)(?:[a-z]+[-_. ])*(?:{_CREDENTIAL})(?:[-_. ][a-z]+)*")
+_NAMES_ITSELF = lazy_pattern(rf"(?i)(?:[a-z]+[-_. ])*(?:{_CREDENTIAL})(?:[-_. ][a-z]+)*")
 # Types, states and the words of a sentence, which stand where a password could.
-_NO_VALUE = re.compile(
+_NO_VALUE = lazy_pattern(
     r"(?i)true|false|null|none|undefined|string|text|bytes|boolean|number|integer|object|varchar|value"
     r"|required|optional|hidden|masked|missing|empty|invalid|incorrect|wrong|expired|unknown|unset|default"
     r"|(?:en|dis)abled|encrypted|hashed|failed|reset|prompt|await|option|flag|argument|parameter|instead"
     r"|with|when|that|from|must|will|should|only|here|field|manager|policy"
 )
-_STOCK = re.compile(
+_STOCK = lazy_pattern(
     rf"(?i)(?:{_CREDENTIAL}|p[a@]ssw[o0]rd|my|new|old|super|very|top|strong|secure|test|demo|dev|sample|mock"
     r"|valid|wrong|some|admin|user|root|guest|postgres|mysql|api|app|db|foo|bar|abc|def|xyz"
     r"|0?123(?:45?6?7?8?9?0?)?|456|789|[-_!@])++"
