@@ -42,6 +42,9 @@ def combine(
     base: Version, ours: Version, theirs: Version, policy: Policy, dispute: str
 ) -> tuple[Version, list[str]]:
     """Both sides' changes, with notes. Where they conflict ours is live, and theirs waits in `dispute`."""
+    for side, other in ((ours, theirs), (theirs, ours)):
+        if displaced := _with_displaced_updated(side, other, base):
+            return displaced, []
     ours, theirs = (_without_declined(one, other, base) for one, other in ((ours, theirs), (theirs, ours)))
     position, starts = _common_start(base, ours, theirs, policy)
     if ours.position != theirs.position:
@@ -68,7 +71,15 @@ def combine(
 
 def _without_declined(version: Version, other: Version, base: Version) -> Version:
     """An update that the other machine has just reverted is taken back here too."""
-    if other.declined in ("", base.declined) or not (version.base and other.base.precedes(version.base)):
+    if other.declined in ("", base.declined) or not version.base:
+        return version
+    if version.via == other.declined and other.base and not other.via:
+        # This side reverted an earlier update, and so has only that one's changes on top of its base.
+        later = version.base.release.objects.tree(version.via).folder("")
+        undo = forks.merge_versions(later, version.folder, other.base.folder, [version.base.path])
+        via = "" if other.base.tree == version.base.tree else other.base.tree
+        return replace(version.with_files(undo.files), via=via) if undo.clean else version
+    if not other.base.precedes(version.base):
         return version
     earlier, _ = advance(replace(version, declined=""), other.base, Policy())
     return earlier if earlier.held is None else version
@@ -79,10 +90,27 @@ def with_dispute(version: Version, key: str, sides: dict[str, Folder]) -> Versio
     return replace(version, marks={**version.marks, key: tree.children()["dispute"]})
 
 
+def _with_displaced_updated(version: Version, other: Version, base: Version) -> Version | None:
+    """If a different skill has taken the name here, the other side's changes go to the one that waits."""
+    for key in sorted(set(version.disputes) - {*base.disputes, *other.disputes}) if base.entry else ():
+        sides = _sides(version, key)
+        if sides.keys() != {"ours", "theirs"}:
+            continue
+        if likeness(sides["theirs"], base.folder) > likeness(version.folder, base.folder):
+            merge = forks.merge_versions(base.folder, other.folder, sides["theirs"], [], prefer=Prefer.OURS)
+            version = replace(version, marks=join_marks(base, version, other))
+            return with_dispute(version, key, sides | {"theirs": merge.files})
+    return None
+
+
+def _sides(version: Version, key: str) -> dict[str, Folder]:
+    tree = version.base.release.objects.tree(version.marks[key].id)
+    return {side: tree.folder(side) for side in tree.children()}
+
+
 def _with_dispute_updated(version: Version, key: str, start: Folder, changed: Folder) -> Version:
     """The machine whose words wait in a dispute may have changed them before it heard of the dispute."""
-    tree = version.base.release.objects.tree(version.marks[key].id)
-    sides = {side: tree.folder(side) for side in tree.children()}
+    sides = _sides(version, key)
     if sides.keys() != {"base", "ours", "theirs"}:
         return version
     for side in ("ours", "theirs"):

@@ -23,20 +23,3 @@ def test_a_library_that_forgets_a_lesson_is_caught_in_a_short_script(tmp_path, m
     failure = shrink(steps, play(worlds, steps), partial(play, worlds))
     assert "l2 is lost" in failure.problem
     assert len(failure.script) == 1
-
-
-def test_a_new_skill_arrives_though_git_merged_it_into_a_renamed_one(tmp_path):
-    world = World(tmp_path / "world")
-    machine, source = world.machines[0], world.sources[0]
-
-    def merge_with_git():
-        source.release()
-        machine.library.update(merge=False)
-        assert machine.git("merge", "--no-edit", "vendor").returncode == 0
-
-    source.skills[1].name = "z"
-    merge_with_git()
-    machine.library.revert("HEAD")
-    source.skills[1] = source.new_skill("newcomer", "z", "other")
-    merge_with_git()
-    assert machine.view().skills["newcomer"].name == "z"

@@ -99,6 +99,8 @@ class TipMerge:
         last = last_version(side, kept, self.policy, self.base.commit) if is_known else None
         if last is None and base.entry and base.name != kept.name:
             last = last_version(side, base, self.policy, self.base.commit)
+        if last is None and absent.base:  # upstream may have renamed it there, and the bundle gone here
+            last = last_version(side, absent, self.policy, self.base.commit)
         if last is None or not (kept.base or self._start(base, kept, last.version).entry):
             return kept
         if updated.entry:

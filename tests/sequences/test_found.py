@@ -1,0 +1,83 @@
+"""Faults that the sequences found, each as the few steps that show it."""
+
+import pytest
+
+from tests.sequences.world import World, body
+from tests.support.library import replace_in
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path / "world")
+
+
+def sync(*machines):
+    for machine in machines:
+        machine.library.sync()
+
+
+def test_a_new_skill_arrives_though_git_merged_it_into_a_renamed_one(world):
+    machine, source = world.machines[0], world.sources[0]
+
+    def merge_with_git():
+        source.release()
+        machine.library.update(merge=False)
+        assert machine.git("merge", "--no-edit", "vendor").returncode == 0
+
+    source.skills[1].name = "z"
+    merge_with_git()
+    machine.library.revert("HEAD")
+    source.skills[1] = source.new_skill("newcomer", "z", "other")
+    merge_with_git()
+    assert machine.view().skills["newcomer"].name == "z"
+
+
+def test_a_lesson_follows_its_skill_into_a_dispute_over_the_name(world):
+    one, other, third = world.machines
+    third.library.remove_bundle("one")
+    third.library.new("b", "Use for first.", body("first", {"f0": "v1"}))
+    sync(third, other)
+    other.library.teach("b", "Always check ledger l1.")
+    world.sources[0].skills[1].name = "z"
+    world.sources[0].release()
+    one.library.update()
+    one.library.new("b", "Use for second.", body("second", {"f0": "v2"}))
+    sync(one, other)
+    taught = [path.read_text() for path in other.worktree.rglob("SKILL.md") if "l1." in path.read_text()]
+    assert taught and all("Subject first" in text for text in taught)
+
+
+def test_a_renamed_skill_that_was_removed_returns_with_its_lesson(world):
+    one, other, _ = world.machines
+    source = world.sources[0]
+    one.library.teach("a", "Always check ledger l1.")
+    source.skills[0].name = "z"
+    source.release()
+    one.library.update()
+    one.library.remove("z")
+    other.library.teach("a", "Always check ledger l2.")
+    other.library.remove_bundle("one")
+    sync(one, other)
+    assert other.view().skills["sa"].lessons == {"l1", "l2"}
+
+
+def test_a_reverted_update_stays_undone_where_an_earlier_one_was_reverted(world):
+    one, other, _ = world.machines
+    source = world.sources[0]
+
+    def update(machine):
+        machine.library.update()
+        return str(machine.head.id)
+
+    source.skills[0].fields["f0"] = "u1"
+    source.release()
+    earlier, _ = update(one), update(other)
+    source.skills[0].fields["f2"] = "u2"
+    source.release()
+    update(one)
+    other.library.revert(update(other))
+    other.library.teach("a", "Always check ledger l1.")
+    one.library.revert(earlier)
+    replace_in(one.worktree / "skills/a/SKILL.md", "reads usa1.", "reads h1.")
+    sync(one, other)
+    assert other.view().skills["sa"].fields == {"f0": "usa0", "f1": "h1", "f2": "usa2"}
