@@ -10,7 +10,8 @@ from skillforge.core.files import Folder
 from skillforge.library import layout
 from skillforge.library.layout import installed_path, skill_entries, skill_path
 from skillforge.library.likeness import RELATED, is_copy, likeness
-from skillforge.library.records import Bundle, Vendored, read_bundles
+from skillforge.library.records import CHOICE, Bundle, Vendored, read_bundles
+from skillforge.store.history import log
 
 if TYPE_CHECKING:
     from skillforge.store.objects import Entry, Objects, Tree
@@ -53,6 +54,11 @@ class Release:
         if typed not in self.bundles:
             raise unknown("bundle", typed, list(self.bundles), "skillforge bundle list")
         return self.bundles[typed]
+
+    def chosen_since(self, earlier: "Release") -> set[str]:
+        """The skills that a person asked for by `add`, as opposed to those that an update brought."""
+        commits = log(self.objects.path, self.commit, f"^{earlier.commit}", grep=f"^{CHOICE}: ")
+        return {name for commit in commits if CHOICE in commit.trailers for name in commit.skills}
 
     def has_name(self, name: str) -> bool:
         """In any case, as some disks ignore it."""

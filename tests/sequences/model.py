@@ -19,7 +19,7 @@ class Event:
 
 def version(view, subject):
     text = view.merged.get(subject)
-    return text and (text.name, text.fields)
+    return text and (text.name, text.own_name, text.fields)
 
 
 class Model:

@@ -398,7 +398,8 @@ class Run:
                 is_live, expected = fact[2] in new.words, self.model.value(self.machine, fact)
                 if fact[2].startswith("h") and side == "ours" and old and fact[2] in old.words:
                     assert is_live, f"`resolve --ours` dropped {fact[2]}"
-                if expected is not False or not fact[2].startswith("h"):
+                waited = self.model.value(self.machine, ("waits again", subject, fact[2]), False)
+                if expected is not False or not fact[2].startswith("h") or waited is not False:
                     self.set(fact, True if is_live and expected and fact[2].startswith("h") else EITHER)
 
     def some_commit(self):
@@ -490,6 +491,8 @@ class Run:
             if subject in old and subject in new:
                 self.record_words(subject, old[subject], new[subject], after, until)
             if subject in new and subject not in old and subject not in after.skills:
+                for word in new[subject].words if is_plain else ():  # git took these away with the file
+                    self.set(("word", subject, word), EITHER)
                 self.set(("present", subject), False, () if commit.message.startswith("Restore") else until)
             elif subject in after.skills.keys() - before.skills.keys():
                 assert (subject in old and subject not in new) or subject not in before.merged, (
@@ -531,6 +534,8 @@ class Run:
         for word in new.words - old.words:
             if word[0] in "lh":
                 self.set(("word", subject, word), False)
+                # To revert a `resolve` puts the word back in its dispute, so the next one may redo it.
+                self.set(("waits again", subject, word), self.machine.has_in_dispute(word))
             elif subject in after.merged and word in after.merged[subject].words:
                 self.set(("word", subject, word), False, until)
         for word in old.words - new.words:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.sequences.steps import teach_with_test
 from tests.sequences.world import World, body
 from tests.support.library import replace_in
 
@@ -81,3 +82,28 @@ def test_a_reverted_update_stays_undone_where_an_earlier_one_was_reverted(world)
     replace_in(one.worktree / "skills/a/SKILL.md", "reads usa1.", "reads h1.")
     sync(one, other)
     assert other.view().skills["sa"].fields == {"f0": "usa0", "f1": "h1", "f2": "usa2"}
+
+
+def test_a_skill_that_takes_over_a_name_does_not_inherit_the_tests(world):
+    machine, source = world.machines[0], world.sources[0]
+    machine.library._context.write(lambda tx: teach_with_test(tx, "a", "Always check ledger l1.", None, "l1"))
+    source.skills[0] = source.new_skill("newcomer", "a", "other")
+    source.release()
+    machine.library.update()
+    machine.library.resolve("a", "theirs")
+    assert machine.view().subject_of("a") == "newcomer" and machine.tests() == {}
+    machine.library.revert("HEAD")
+    assert machine.view().subject_of("a") == "sa" and machine.tests() == {"l1": "a"}
+
+
+def test_an_add_that_git_reverted_stays_undone_when_upstream_changes_the_skill(world):
+    machine, source = world.machines[0], world.sources[1]
+    for name in "de":
+        machine.library.add(str(source), skills=[name])
+    assert machine.git("revert", "--no-edit", "-m", "1", "HEAD").returncode == 0
+    source.skills[1].fields["f0"] = "u1"
+    source.release()
+    machine.library.update()
+    assert "se" not in machine.view().skills and not machine.view().held
+    machine.library.restore("e")
+    assert machine.view().skills["se"].fields["f0"] == "u1"

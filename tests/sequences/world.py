@@ -32,6 +32,7 @@ class Text:
     """One skill's folder."""
 
     name: str
+    own_name: tuple  # in its header, which upstream can change though the folder's name stays
     subjects: tuple
     fields: dict
     lessons: frozenset
@@ -44,7 +45,8 @@ class Text:
         assert len(dict(fields)) == len(fields) and len(set(lessons)) == len(lessons), (
             f"{name} repeats a line"
         )
-        return cls(name, tuple(re.findall(r"# Subject (\w+)", text)), dict(fields), frozenset(lessons))
+        own_name, subjects = (tuple(re.findall(f"{label} (\\w+)", text)) for label in ("name:", "# Subject"))
+        return cls(name, own_name, subjects, dict(fields), frozenset(lessons))
 
     @property
     def words(self):
@@ -109,9 +111,9 @@ class Machine:
         assert len({path.stem for path in paths}) == len(paths), "a test is in two places"
         return {path.stem: path.parent.name for path in paths}
 
-    def has_in_dispute(self, lesson):
+    def has_in_dispute(self, word):
         sides = self.worktree.glob("conflicts/*/*/theirs/SKILL.md")
-        return any(f"ledger {lesson}." in path.read_text() for path in sides)
+        return any(f" {word}." in path.read_text() for path in sides)
 
     def has_a_skill_twice(self):
         subjects = [

@@ -48,7 +48,7 @@ class Undo:
 
     def run(self, before: Revision, after: Revision, now: Revision) -> list[Version]:
         """The versions, some of which may still have to catch up with `upstream`."""
-        self._before = before
+        self._before, self._after = before, after
         self._is_update = is_update(now, self.commit)
         rows = align([after, before, now], self.upstream)
         for index, heir in attached(rows, [after, before, now], self.upstream).items():
@@ -120,10 +120,15 @@ class Undo:
             return revived(version, self.upstream)
         if not target or version.link in (Link.FOLLOWS, Link.ORPHANED):
             return version.orphaned() if not target and version.link is Link.FOLLOWS else version
-        # A whole bundle that plain git took away was removed by a person, and waits for nothing.
-        if declines and target.bundle in self._before.merged.bundles:
+        # What a person added, and plain git took away, was removed by a person and waits for nothing.
+        if declines and not self._was_chosen(target):
             return replace(version, name=target.name, base=target).declining(target, because)
         return version if version.link is Link.AWAITED else version.following(target)
+
+    def _was_chosen(self, target: Original) -> bool:
+        before, after = self._before.merged, self._after.merged
+        is_new_bundle = target.bundle not in before.bundles
+        return is_new_bundle or target.successor(after).name in after.chosen_since(before)
 
     def _undo_removal(self, old: Version, new: Version, current: Version, declines: bool) -> Version:
         if current.entry:

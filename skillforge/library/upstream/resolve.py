@@ -116,7 +116,9 @@ def settle(
                 f"{'the other machine' if seen.conflict else 'this library'}'s {rival.name} is now {free}"
             )
         elif rival.name == name:
-            result = replace(result, marks=rival.marks)
+            # A pin or a switch is on the name. A test is of the skill, and goes with it.
+            marks = {key: entry for key, entry in rival.marks.items() if key not in rival.tests}
+            result = replace(result, marks=marks)
         else:
             raise SkillforgeError(
                 f"Upstream calls it {result.name}, and you have a skill named {rival.name}.",

@@ -12,7 +12,6 @@ from skillforge.library.history.removals import last_version
 from skillforge.library.identity import with_targets
 from skillforge.library.layout import bundle_path, skill_path
 from skillforge.library.likeness import RELATED, likeness
-from skillforge.library.records import CHOICE
 from skillforge.library.release import Original, Release, release
 from skillforge.library.revision import Revision
 from skillforge.library.upstream.catch_up import CatchUp, Outcome, Policy, revived
@@ -103,8 +102,7 @@ def dead_links(revision: Revision, outcomes: list[Outcome]) -> Iterator[str]:
 def _unasked(revision: Revision, upstream: Release, outcomes: list[Outcome]) -> set[str]:
     """The skills that arrive because upstream added them, and not because a person chose them."""
     if added := {outcome.name for outcome in outcomes if outcome.result == "added"}:
-        for commit in log(revision.objects.path, upstream.commit, f"^{revision.merged.commit}"):
-            added -= set(commit.skills if CHOICE in commit.trailers else ())
+        added -= upstream.chosen_since(revision.merged)
     return {name for name in added if upstream.original(name).bundle in revision.merged.bundles}
 
 
