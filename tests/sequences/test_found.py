@@ -107,3 +107,15 @@ def test_an_add_that_git_reverted_stays_undone_when_upstream_changes_the_skill(w
     assert "se" not in machine.view().skills and not machine.view().held
     machine.library.restore("e")
     assert machine.view().skills["se"].fields["f0"] == "u1"
+
+
+def test_a_skill_survives_a_git_revert_of_upstreams_rename_to_its_name(world):
+    machine, source = world.machines[0], world.sources[0]
+    machine.library.new("y", "Use for mine.", body("mine", {"f0": "v1"}))
+    source.skills[0].name = "y"
+    source.release()
+    machine.library.update()
+    before = machine.view().skills
+    if machine.git("revert", "--no-edit", "vendor").returncode:  # a git that sees the clash
+        machine.git("revert", "--abort")
+    assert machine.view().skills == before

@@ -7,7 +7,7 @@ from dataclasses import replace
 from skillforge.library import forks, layout
 from skillforge.library.forks import Changes
 from skillforge.library.history.undo import Undo, is_update
-from skillforge.library.identity import Row, align, with_targets
+from skillforge.library.identity import Row, align, renamed, with_targets
 from skillforge.library.release import Original
 from skillforge.library.revision import Revision
 from skillforge.library.skill_tests import move_tests, without_a_skill
@@ -103,12 +103,15 @@ def _after_revert(before: Revision, after: Revision, commit: Commit) -> Changes:
     objects, upstream = before.objects, after.merged
     versions, start = read_versions(before), before.tree
     as_git_left: set[str] = set()
+    rescued: Changes = {}
     for target in map(objects.commit, filter(None, map(objects.resolve, commit.reverts))):
         if target.parents and objects.is_ancestor(target.id, before.commit):
             old, new = (corrected(before.at(one)) for one in (target.parents[0], target.id))
             as_git_left.update(objects.tree(target.parents[0]).changed_paths(objects.tree(target.id)))
+            rescued |= _deleted_by_mistake(old, new, before, after)
             versions = Undo(target, upstream).run(old, new, before)
             before = before.with_changes(changes_to(before, versions, upstream))
+    after = after.with_changes(rescued)
     # The files are as git left them, and git knows which skills have a fork commit.
     forked = {name: record.commit for name, record in after.records.items() if not record.hold_only}
     versions = [
@@ -125,7 +128,16 @@ def _after_revert(before: Revision, after: Revision, commit: Commit) -> Changes:
         and after.entry(name)
         and after.tree.entry(path) == start.entry(path)
     }
-    return record_changes(after, versions, upstream) | moved_tests
+    return record_changes(after, versions, upstream) | moved_tests | rescued
+
+
+def _deleted_by_mistake(old: Revision, new: Revision, before: Revision, after: Revision) -> Changes:
+    """Asked to undo a rename that never happened here, git deletes whichever skill has the new name."""
+    return {
+        layout.skill_path(name): before.entry(name)
+        for source, name in renamed(old, new, before.names()).items()
+        if before.entry(name) and not after.entry(name) and before.entry(source) == old.entry(source)
+    }
 
 
 def _after_merge(before: Revision, after: Revision) -> Changes:
