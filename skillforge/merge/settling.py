@@ -22,7 +22,7 @@ from skillforge.merge.sequences import (
     three_way,
 )
 from skillforge.text.markdown import LIST_MARKER
-from skillforge.text.words import ends_sentence, split_as_written
+from skillforge.text.words import ends_sentence, split_as_written, vocabulary
 
 ALIKE = 50  # percent of their characters that two units share when one is an edit of the other
 MOVED = 85  # and when it stands elsewhere
@@ -148,7 +148,8 @@ class _Passage:
         moves = moves_words if self.prose else _moves_lines
         for one in disputed + self.agreed:
             for other in self.losing:
-                if one is not other and moves(self._texts(one), self._texts(other)):
+                texts = self._texts(one), self._texts(other)
+                if one is not other and moves(*texts) and not _is_mostly_new(*texts):
                     withdrawn |= {one, other}
         return withdrawn
 
@@ -210,6 +211,13 @@ def _moves_lines(*changes: tuple[str, str]) -> bool:
     )
     pairs = chain(product(old - new, other_new - other_old), product(other_old - other_new, new - old))
     return any(ratio(gone, come) >= MOVED for gone, come in islice(pairs, MOST_COMPARISONS))
+
+
+def _is_mostly_new(moved_from: tuple[str, str], change: tuple[str, str]) -> bool:
+    """Whether a change says much more than the words that moved. Doubling those does less harm."""
+    old, new = change
+    words = vocabulary(new)
+    return 2 * len(words - vocabulary(" ".join([old, *moved_from]))) > len(words)
 
 
 def _is_flat(lines: list[str]) -> bool:

@@ -106,6 +106,13 @@ CASES = {
         "Wait 60 seconds. Open the form. Sign it.",
         "Open the form. Sign it. Wait 35 seconds.",
     ),
+    "a new sentence that happens to have the words cut from the disputed one": (
+        "Open the form. Wait 30 seconds at the desk for the blue ink.",
+        "Open the form. Wait 60 seconds at the desk for the blue ink.",
+        "Never let a guest ask for blue ink in this room. Open the form. Wait 35 seconds at the desk.",
+        "Never let a guest ask for blue ink in this room. Open the form. Wait 60 seconds at the desk.",
+        "Never let a guest ask for blue ink in this room. Open the form. Wait 35 seconds at the desk.",
+    ),
     "a line that both added stands once": replaced(
         "``` / {} / ```", "run a", "set -e /   run b", "  set -e / run c"
     ),
