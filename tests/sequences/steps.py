@@ -347,7 +347,9 @@ class Run:
                     self.bring_back(one.subject)
                 elif is_asked and one.subject not in after.skills and after.is_held(one.subject):
                     self.set(("present", one.subject), EITHER)  # it waits for its name
-                if how != "whole" and was_merged and not is_asked and one.subject in self.view.merged:
+                old = self.view.merged.get(one.subject)
+                had_the_name = how == "--skill" and old and old.own_name == (skill.name,)
+                if how != "whole" and was_merged and old and not (is_asked or had_the_name):
                     assert version(after, one.subject) == version(self.view, one.subject), (
                         f"`add` updated {one.subject}"
                     )

@@ -119,3 +119,20 @@ def test_a_skill_survives_a_git_revert_of_upstreams_rename_to_its_name(world):
     if machine.git("revert", "--no-edit", "vendor").returncode:  # a git that sees the clash
         machine.git("revert", "--abort")
     assert machine.view().skills == before
+
+
+@pytest.mark.parametrize("fate", ["deleted", "renamed"])
+def test_add_takes_a_skill_that_upstream_gave_an_installed_ones_name(world, fate):
+    one, other, _ = world.machines
+    source = world.sources[0]
+    source.skills[0].name, source.skills[0].is_deleted = "z", fate == "deleted"
+    source.skills.append(source.new_skill("newcomer", "a", "other"))
+    source.release()
+    one.library.add(str(source), skills=["a"])
+    assert "sa" in one.view().skills
+    assert one.view().held == {"a"} if fate == "deleted" else one.view().subject_of("a") == "newcomer"
+    other.library.add(str(source), aliases={"a": "x"})
+    assert [other.view().subject_of(name) for name in "ax"] == ["sa", "newcomer"]
+    other.library.update()
+    assert other.view().subject_of("x") == "newcomer"
+    assert other.view().subject_of("z") == ("sa" if fate == "renamed" else None)

@@ -80,6 +80,9 @@ def add(
     if known and (chosen or not aliases):
         refresh = _Import(transaction, name, fetched, own, report)
         installed = [one for one, found in refresh.located.items() if found.name in chosen]
+        # Upstream may have deleted or renamed one of ours, and given its name to the skill that is asked for.
+        names = set(chosen) - aliases.keys()
+        installed += [one for one, skill in known.skills.items() if (skill.upstream_name or one) in names]
         refresh.refresh(installed if chosen else None)
         refresh.commit_update()
     choice = _Import(transaction, name, fetched, own, report)
@@ -232,7 +235,11 @@ class _Import:
         """Add those that are not yet installed: local names by upstream name."""
         returned = {found.name: name for name, found in self.located.items() if name in self.gone}
         installed = {found.name for name, found in self.located.items() if name not in self.gone}
-        installed |= {skill.upstream_name or name for name, skill in self.skills.items()}
+        for name, skill in self.skills.items():
+            # One that upstream has replaced keeps its successor out, unless that is given another name.
+            theirs = skill.upstream_name or name
+            if wanted.get(theirs) in (theirs, name):
+                installed.add(theirs)
         for name in sorted(wanted.keys() - installed):
             self._take(wanted[name], self.fetched.discovery.skills[name], returned.get(name, ""))
 
