@@ -1,8 +1,9 @@
 """The vendored skills at one commit of `vendor`, and which of them are the same skill at another."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from skillforge.core.errors import SkillforgeError, unknown
@@ -187,9 +188,23 @@ def _matches(older: Release, newer: Release) -> dict[str, Original]:
                 left[name], right[new.name] = old, matches.pop(name)
     # Ids differ if a release wrote none, or two machines first saw the skill in different folders.
     for name, skill in left.items():
-        if found := next((other.name for other in right.values() if _is_same(skill, other)), ""):
+        forms = chain([skill], _as_moved(skill, newer) if right else ())
+        if found := next((new.name for old in forms for new in right.values() if _is_same(old, new)), ""):
             matches[name] = right.pop(found)
     return matches
+
+
+def _as_moved(skill: Original, newer: Release) -> Iterator[Original]:
+    """The skill where updates had followed it to, before its bundle was removed and added afresh."""
+    objects, identity, record = newer.objects, skill.about.identity, newer.bundles.get(skill.bundle)
+    if not record or any(one.identity == identity for one in record.gone.values()):
+        return
+    refs, paths = (newer.commit, f"^{skill.release.commit}"), [layout.bundle_path(skill.bundle)]
+    for commit in log(objects.path, *refs, paths=paths, changing=f'id = "{identity}"'):
+        for between in (release(objects, one) for one in (commit.id, commit.parents[0])):
+            for one in between.skills.values():
+                if (one.bundle, one.about.id) == (skill.bundle, identity):
+                    yield from [one] * (likeness(skill.folder, one.folder) >= RELATED)
 
 
 def _is_same(old: Original, new: Original) -> bool:

@@ -112,12 +112,8 @@ class Model:
             elif expected is False:
                 assert word not in text.words, f"{word} was undone, and is back in {subject}"
             elif expected and word not in text.words:
-                # A value that lost to another machine's waits for `resolve`. So does a lesson that stands
-                # where one much like it stood, if the other machine removed that: it may be a rewording.
-                is_disputed = word.startswith("h") or machine.has_in_dispute(word)
-                assert is_disputed and view.is_held(subject), f"{word} is lost from {subject}"
-                if word.startswith("l"):
-                    self.set(machine, fact, EITHER)
+                # A value that lost to another machine's waits for `resolve`.
+                assert word.startswith("h") and view.is_held(subject), f"{word} is lost from {subject}"
 
     def _was_removed_with(self, machine, fact):
         """Whether a person who had the lesson removed its skill."""

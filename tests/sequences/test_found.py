@@ -136,3 +136,57 @@ def test_add_takes_a_skill_that_upstream_gave_an_installed_ones_name(world, fate
     other.library.update()
     assert other.view().subject_of("x") == "newcomer"
     assert other.view().subject_of("z") == ("sa" if fate == "renamed" else None)
+
+
+def test_a_lesson_follows_a_rename_that_git_took_for_an_edit(world):
+    machine, source = world.machines[0], world.sources[0]
+    machine.library.teach("a", "Always check ledger l1.")
+    source.skills[0].name = "y"
+    source.skills.append(source.new_skill("newcomer", "a", "other"))
+    source.release()
+    machine.library.update(merge=False)
+    assert machine.git("merge", "--no-edit", "vendor").returncode == 0
+    skills = machine.view().skills
+    assert [(skills[one].name, skills[one].lessons) for one in ("sa", "newcomer")] == [
+        ("y", {"l1"}),
+        ("a", set()),
+    ]
+
+
+def test_a_lesson_is_no_rewording_of_one_that_both_machines_reverted(world):
+    one, other, _ = world.machines
+    wrong = one.library.teach("a", "Always check ledger l1.").commit
+    sync(one, other)
+    other.library.teach("a", "Always check ledger l2.")
+    for machine in (one, other):
+        machine.library.revert(wrong)
+    sync(other, one)
+    assert one.view().skills["sa"].lessons == {"l2"} and not one.view().held
+
+
+def test_restoring_an_own_skill_leaves_a_deleted_one_removed(world):
+    machine, source = world.machines[0], world.sources[0]
+    machine.library.teach("a", "Always check ledger l1.")
+    source.skills[0].is_deleted = True
+    source.release()
+    machine.library.update()
+    machine.library.new("x", "Use for mine.", body("mine", {"f0": "v1"}))
+    for name in "xa":
+        machine.library.remove(name)
+    machine.library.restore("x")
+    source.skills[0].is_deleted = False
+    source.release()
+    machine.library.update()
+    assert "sa" not in machine.view().skills
+
+
+def test_a_skill_that_was_held_over_a_rename_is_known_when_its_bundle_is_added_again(world):
+    machine, source = world.machines[0], world.sources[0]
+    replace_in(machine.worktree / "skills/a/SKILL.md", "reads usa0.", "reads h1.")
+    source.skills[0].name, source.skills[0].fields = "y", {"f0": "u1", "f1": "u2"}
+    source.release()
+    machine.library.update()
+    machine.library.remove_bundle("one")
+    machine.library.add(str(source))
+    machine.library.resolve("a", "ours")
+    assert machine.view().skills["sa"].fields == {"f0": "h1", "f1": "u2"}

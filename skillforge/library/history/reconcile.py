@@ -227,8 +227,16 @@ def _swapped(rows: list[Row], before: Revision, after: Revision, now: Revision) 
         theirs = before.merged.original(old.name)
         if old.entry and old.link is Link.FOLLOWS and not new.entry and after.entry(old.name):
             names.add(old.name)  # upstream deleted it, and put another in its folder
+        elif old.entry and _was_left_in_its_old_folder(old, new, after):
+            names |= {old.name, new.name}
         elif old.entry and old.link is not Link.FOLLOWS and theirs and after.entry(old.name) != old.entry:
             names |= {old.name, theirs.successor(after.merged).name}  # it took the changes of its namesake
         if new.entry and spellings[new.name.casefold()] > 1 and not before.entry(new.name):
             names.add(new.name)
     return {name for name in names if name and after.entry(name) == now.entry(name)}
+
+
+def _was_left_in_its_old_folder(old: Version, new: Version, after: Revision) -> bool:
+    """Git sees no rename if upstream put another skill in the folder, and gives that one our changes."""
+    has_moved = old.link is Link.FOLLOWS and new.name != old.name and bool(after.merged.original(old.name))
+    return has_moved and bool(new.entry and after.entry(old.name)) and old.entry != old.base.entry

@@ -79,7 +79,7 @@ def _put_back(transaction: Transaction, name: str, version: Version, policy: Pol
     others = [
         one
         for one in others
-        if one.entry or not one.base or one.base.successor(version.base.release) != version.base
+        if one.entry or not version.base or one.base.successor(version.base.release) != version.base
     ]
     marks = {key: entry for key, entry in version.marks.items() if key != layout.QUARANTINE}
     version = replace(revived(version, revision.merged), marks=marks)

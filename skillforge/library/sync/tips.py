@@ -1,6 +1,7 @@
 """The three-way merge of two machines' versions of an agent, once both have the same `vendor`."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from skillforge.library import forks, layout
 from skillforge.library.combine import changed_one, combine, join_marks, merge_marks
@@ -13,6 +14,7 @@ from skillforge.library.revision import Revision
 from skillforge.library.sync.files import merge_other_files
 from skillforge.library.upstream.catch_up import CatchUp, Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, free_name
+from skillforge.skill.relocate import relocate
 from skillforge.store.history import log
 
 
@@ -81,9 +83,32 @@ class TipMerge:
 
     def _combine(self, base: Version, ours: Version, theirs: Version) -> Version:
         base = self._start(base, ours, theirs)
-        result, notes = combine(base, ours, theirs, self.policy, self.theirs.commit[:10])
+        merge = partial(
+            combine, ours=ours, theirs=theirs, policy=self.policy, dispute=self.theirs.commit[:10]
+        )
+        result, notes = merge(base)
+        if base.entry and set(result.disputes) - {*ours.disputes, *theirs.disputes}:
+            result, notes = merge(self._with_shared_changes(base, ours, theirs))
         self.notes += notes
         return result
+
+    def _with_shared_changes(self, base: Version, ours: Version, theirs: Version) -> Version:
+        """The base, with each commit of one side whose change the other side has made too.
+
+        If both took a lesson away, what one of them taught in its place is then no rewording of it.
+        """
+        folder, paths = base.folder, [base.base.path]
+        for side, own, other in ((self.ours, ours, theirs), (self.theirs, theirs, ours)):
+            refs = side.commit, f"^{self.base.commit}", f"^{side.vendor}"
+            names = sorted({base.name, own.name})
+            for commit in reversed(log(side.objects.path, *refs, paths=list(map(skill_path, names)))):
+                for name in names if len(commit.parents) == 1 and commit.op != "merge" else ():
+                    old, new = (side.at(one).folder(name) for one in (commit.parents[0], commit.id))
+                    here, there = (forks.merge_versions(old, to, new, paths) for to in (folder, other.folder))
+                    is_shared = there.clean and there.files == relocate(other.folder, *paths)
+                    if old and new and is_shared and here.clean:
+                        folder = here.files
+        return base if folder == base.folder else base.with_files(folder)
 
     def _with_one_absent(self, base: Version, ours: Version, theirs: Version, updated: Version) -> Version:
         kept, absent, side = (ours, theirs, self.theirs) if ours.entry else (theirs, ours, self.ours)
