@@ -106,10 +106,19 @@ def _pairs(
     moves = _moves(one, other, ones.keys() - pairs.keys(), set(free))
     for name in sorted(ones.keys() - pairs.keys(), key=lambda name: (name not in moves, name)):
         new = moves.get(name, name)
-        if new in free and not (ones[name].base and others[new].base):
+        if new in free and _may_be_one(one, ones[name], other, others[new]):
             pairs[name] = new
             free.remove(new)
     return pairs
+
+
+def _may_be_one(one: Revision, first: Version, other: Revision, second: Version) -> bool:
+    """Whether namesakes are one skill. Across machines, an own one and an orphan must be alike."""
+    if bool(first.base) == bool(second.base):
+        return not first.base
+    commits = permutations((one.commit, other.commit))
+    folders = (version.folder or version.base.folder for version in (first, second))
+    return any(one.objects.is_ancestor(*pair) for pair in commits) or likeness(*folders) >= RELATED
 
 
 def _moves(one: Revision, other: Revision, names: set[str], other_names: set[str]) -> dict[str, str]:

@@ -190,3 +190,19 @@ def test_a_skill_that_was_held_over_a_rename_is_known_when_its_bundle_is_added_a
     machine.library.add(str(source))
     machine.library.resolve("a", "ours")
     assert machine.view().skills["sa"].fields == {"f0": "h1", "f1": "u2"}
+
+
+def test_an_own_skill_is_not_taken_for_another_machines_former_upstream_one(world):
+    one, other, third = world.machines
+    world.sources[0].skills.append(world.sources[0].new_skill("newcomer", "x"))
+    world.sources[0].release()
+    for machine, word in ((one, "l1"), (third, "l2")):
+        machine.library.update()
+        machine.library.teach("x", f"Always check ledger {word}.")
+    other.library.remove_bundle("one")
+    other.library.new("x", "Use for mine.", body("mine", {"f0": "v1"}))
+    sync(one, other, third)
+    assert {subject: text.lessons for subject, text in third.view().skills.items()} == {
+        "mine": set(),
+        "newcomer": {"l1", "l2"},
+    }
