@@ -93,7 +93,7 @@ def with_dispute(version: Version, key: str, sides: dict[str, Folder]) -> Versio
 def _with_displaced_updated(version: Version, other: Version, base: Version) -> Version | None:
     """If a different skill has taken the name here, the other side's changes go to the one that waits."""
     for key in sorted(set(version.disputes) - {*base.disputes, *other.disputes}) if base.entry else ():
-        sides = _sides(version, key)
+        sides = version.sides_of(key)
         if sides.keys() != {"ours", "theirs"}:
             continue
         if likeness(sides["theirs"], base.folder) > likeness(version.folder, base.folder):
@@ -103,14 +103,9 @@ def _with_displaced_updated(version: Version, other: Version, base: Version) -> 
     return None
 
 
-def _sides(version: Version, key: str) -> dict[str, Folder]:
-    tree = version.base.release.objects.tree(version.marks[key].id)
-    return {side: tree.folder(side) for side in tree.children()}
-
-
 def _with_dispute_updated(version: Version, key: str, start: Folder, changed: Folder) -> Version:
     """The machine whose words wait in a dispute may have changed them before it heard of the dispute."""
-    sides = _sides(version, key)
+    sides = version.sides_of(key)
     if sides.keys() != {"base", "ours", "theirs"}:
         return version
     for side in ("ours", "theirs"):

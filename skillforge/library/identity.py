@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from skillforge.core.files import Folder
-from skillforge.library.layout import skill_entries, skill_path
+from skillforge.library.layout import CONFLICTS, skill_entries, skill_path
 from skillforge.library.likeness import ALIKE, RELATED, likeness
 from skillforge.library.records import ATTACHED
 from skillforge.library.release import Original, Release
@@ -185,12 +185,22 @@ def _next_place(
         name, is_reused = place = places[old]
         if name in moved and not is_reused:
             found.append((0, _Place(moved[name])))
+        elif len(commit.parents) > 1 and _is_swapped(parent, after, name):
+            found.append((2, _Place(name, is_reused=True)))
         elif parent.entry(name) or not after.entry(name):
             found.append((1 if after.entry(name) and not is_reused else 2, place))
         else:
             is_back = commit.op != "create" and likeness(folder, after.folder(name)) >= RELATED
             found.append((3, _Place(name, not is_back)))
     return min(found)[1]
+
+
+def _is_swapped(parent: Revision, merge: Revision, name: str) -> bool:
+    """Whether a merge gave the name to a different skill, and left none waiting in a dispute over it."""
+    old, new = parent.entry(name), merge.entry(name)
+    if not (old and new) or old == new or merge.tree.entry(f"{CONFLICTS}/{name}"):
+        return False
+    return likeness(parent.folder(name), merge.folder(name)) < RELATED
 
 
 def renamed(before: Revision, after: Revision, names: list[str]) -> dict[str, str]:

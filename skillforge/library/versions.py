@@ -80,6 +80,10 @@ class Version:
         base, ours = self.starting_point()
         return relocate(ours, self.base.path) != relocate(base, self.base.path)
 
+    def sides_of(self, dispute: str) -> dict[str, Folder]:
+        tree = self.base.release.objects.tree(self.marks[dispute].id)
+        return {side: tree.folder(side) for side in tree.children()}
+
     def is_at(self, target: Original) -> bool:
         return (self.name, self.base.entry, self.via) == (target.name, target.entry, "")
 

@@ -10,6 +10,7 @@ from skillforge.core.files import File
 from skillforge.library import skills
 from skillforge.store.message import Message
 from tests.sequences.model import EITHER, Model, version
+from tests.sequences.reverts import record_revert
 from tests.sequences.world import body, sentence
 from tests.support.library import git, replace_in, write_files
 
@@ -376,8 +377,8 @@ class Run:
         if not name:
             return
         before, hold = self.view, self.machine.library.held(name)
-        is_contested = len(self.model.names[name.casefold()]) > 1 or "renamed it" in hold.because
-        side = side if side != "both" or is_contested else "theirs"
+        # On one skill, `--both` would keep two values of a field.
+        side = side if side != "both" or hold.two_skills else "theirs"
         has_rival = any(len(self.model.names[text.name.casefold()]) > 1 for text in before.merged.values())
         with self.command(f"resolve {name} --{side}", may_refuse=side == "both" or has_rival) as library:
             library.resolve(name, side)
@@ -428,7 +429,7 @@ class Run:
         )
         with self.command(f"revert {title}", may_refuse=not is_live_lesson) as library:
             library.revert(str(commit.id))
-            after = self.record_revert(commit)
+            after = record_revert(self, commit)
             assert self.machine.head.tree_id != self.machine.head.parents[0].tree_id, (
                 "the revert changed nothing"
             )
@@ -448,7 +449,7 @@ class Run:
         if "Follows:" in commit.message and "Op: merge" in commit.message:
             return  # that asks for git's own merge back, which keeps no promise
         if self.plain_git(f"git revert {title}", "revert", "--no-edit", *options, commit.id):
-            self.record_revert(commit, is_plain=True)
+            record_revert(self, commit, is_plain=True)
 
     def git_merge(self):
         self.release()
@@ -470,78 +471,6 @@ class Run:
             self.machine.git("reset", "-q", "--hard", "HEAD~")
             return False
         return is_done
-
-    def record_revert(self, commit, is_plain=False):
-        """What the commit added is undone, what it took away is back, and nothing else has changed."""
-        machine, before, after = self.machine, self.view, self.machine.view()
-        old, new = (machine.skills_at(one) for one in (commit.parent_ids[0], commit.id))
-        shipped = [machine.skills_at(machine.merged_at(one)) for one in (commit.parent_ids[0], commit.id)]
-        for name in before.bundles ^ after.bundles:
-            self.set(("bundle", name), True) if name in after.bundles else self.drop_bundle(name)
-        if not is_plain and len(commit.parents) > 1:
-            had, has = (
-                machine.bundles_at(machine.merged_at(one)) for one in (commit.parent_ids[0], commit.id)
-            )
-            assert had - has <= after.bundles, "the bundle did not come back"
-        for subject in shipped[1].keys() - shipped[0].keys() - new.keys() - after.skills.keys():
-            self.set(("present", subject), EITHER)  # it waited for its name, and reverting that declines it
-        for subject in old.keys() | new.keys() | before.skills.keys() | after.skills.keys():
-            self.set(("touched", subject), True)
-            until = version(after, subject) if subject in after.merged or subject.startswith("s") else ()
-            if is_plain:
-                self.allow_for_git(subject, commit, old.get(subject) if subject not in new else None)
-            if subject in old and subject in new:
-                self.record_words(subject, old[subject], new[subject], after, until)
-            if subject in new and subject not in old and subject not in after.skills:
-                for word in new[subject].words if is_plain else ():  # git took these away with the file
-                    self.set(("word", subject, word), EITHER)
-                self.set(("present", subject), False, () if commit.message.startswith("Restore") else until)
-            elif subject in after.skills.keys() - before.skills.keys():
-                assert (subject in old and subject not in new) or subject not in before.merged, (
-                    f"the revert brought back {subject}"
-                )
-                self.bring_back(subject)
-            elif subject in before.skills and before.bundles <= after.bundles:
-                was_touched = any(
-                    one.get(subject) != other.get(subject) for one, other in ((old, new), shipped)
-                )
-                is_same = (
-                    subject in after.skills and after.skills[subject].words == before.skills[subject].words
-                )
-                assert was_touched or is_same, f"the revert changed {subject}, which the commit did not"
-        return after
-
-    def allow_for_git(self, subject, commit, deleted):
-        """Git works on files alone. `deleted` is the skill's text before the commit, if that deleted it."""
-        ours = self.view.skills.get(subject)
-        words = [fact for fact in self.model.facts(self.machine, "word") if fact[1] == subject]
-        if deleted and ours:  # git joins the old text to the present one
-            self.set(("resolved", subject), True)
-            for name in deleted.fields.keys() | ours.fields.keys():
-                self.set(("edit reverted", subject, name), True)
-        for fact in words:
-            waited_in_the_merge = ours and len(commit.parents) > 1 and fact[2] not in ours.words
-            if deleted or (waited_in_the_merge and self.model.value(self.machine, fact)):
-                self.set(fact, EITHER)
-
-    def record_words(self, subject, old, new, after, until):
-        if subject in after.skills and old != new:
-            self.set(("present", subject), True)
-        for name in old.fields.keys() | new.fields.keys():
-            values = old.fields.get(name, ""), new.fields.get(name, "")
-            if values[0] != values[1] and any(value.startswith("h") for value in values):
-                self.set(("edit reverted", subject, name), True)
-        if subject not in after.skills:
-            return
-        for word in new.words - old.words:
-            if word[0] in "lh":
-                self.set(("word", subject, word), False)
-                # To revert a `resolve` puts the word back in its dispute, so the next one may redo it.
-                self.set(("waits again", subject, word), self.machine.has_in_dispute(word))
-            elif subject in after.merged and word in after.merged[subject].words:
-                self.set(("word", subject, word), False, until)
-        for word in old.words - new.words:
-            self.set(("word", subject, word), True if word[0] in "lh" else EITHER)
 
     def sync(self):
         with self.command("sync") as library:

@@ -123,7 +123,7 @@ def test_a_skill_survives_a_git_revert_of_upstreams_rename_to_its_name(world):
 
 @pytest.mark.parametrize("fate", ["deleted", "renamed"])
 def test_add_takes_a_skill_that_upstream_gave_an_installed_ones_name(world, fate):
-    one, other, _ = world.machines
+    one, other, third = world.machines
     source = world.sources[0]
     source.skills[0].name, source.skills[0].is_deleted = "z", fate == "deleted"
     source.skills.append(source.new_skill("newcomer", "a", "other"))
@@ -133,6 +133,9 @@ def test_add_takes_a_skill_that_upstream_gave_an_installed_ones_name(world, fate
     assert one.view().held == {"a"} if fate == "deleted" else one.view().subject_of("a") == "newcomer"
     other.library.add(str(source), aliases={"a": "x"})
     assert [other.view().subject_of(name) for name in "ax"] == ["sa", "newcomer"]
+    third.library.remove("a")
+    third.library.add(str(source), aliases={"a": "x"})
+    assert [third.view().subject_of(name) for name in "ax"] == [None, "newcomer"]
     other.library.update()
     assert other.view().subject_of("x") == "newcomer"
     assert other.view().subject_of("z") == ("sa" if fate == "renamed" else None)
@@ -206,3 +209,83 @@ def test_an_own_skill_is_not_taken_for_another_machines_former_upstream_one(worl
         "mine": set(),
         "newcomer": {"l1", "l2"},
     }
+
+
+def test_a_skill_that_must_move_does_not_take_the_name_of_one_just_removed(world):
+    one, other, third = world.machines
+    source = world.sources[0]
+    third.library.remove("a")
+    third.library.remove_bundle("one")
+    third.library.new("a", "Use for mine.", body("mine", {"f0": "v1"}))
+    third.library.revert("HEAD~")
+    source.skills[0] = source.new_skill("newcomer", "a", "other")
+    source.release()
+    other.library.update()
+    other.library.resolve("a", "both")
+    replace_in(one.worktree / "skills/a/SKILL.md", "reads usa0.", "reads h1.")
+    sync(third, other, one)
+    skills = one.view().skills
+    assert (skills["mine"].fields, skills["sa"].fields["f0"]) == ({"f0": "v1"}, "h1")
+
+
+def test_a_skill_that_a_sync_replaced_is_not_taken_for_its_replacement(world):
+    one, other, third = world.machines
+    one.library.new("x", "Use for first.", body("first", {"f0": "v1"}))
+    sync(one, other, third)
+    third.library.remove("x")
+    third.library.new("x", "Use for second.", body("second", {"f0": "v2"}))
+    other.library.teach("b", "Always check ledger l1.")
+    sync(other, one, third)
+    one.library.teach("x", "Always check ledger l2.")
+    sync(one)
+    skills = one.view().skills
+    assert (skills["first"].lessons, skills["second"].lessons) == ({"l2"}, set())
+
+
+def test_a_reverted_arrival_stays_away_once_its_name_is_free(world):
+    machine, source = world.machines[0], world.sources[0]
+    source.skills[0] = source.new_skill("newcomer", "a", "other")
+    source.release()
+    machine.library.update()
+    machine.library.revert("vendor")
+    machine.library.remove("a")
+    machine.library.update()
+    assert "newcomer" not in machine.view().skills
+    machine.library.resolve("a", "theirs")
+    assert machine.view().subject_of("a") == "newcomer"
+
+
+def test_a_removal_outweighs_another_machines_dispute_between_it_and_upstream(world):
+    one, other, _ = world.machines
+    source = world.sources[0]
+    replace_in(one.worktree / "skills/a/SKILL.md", "reads usa0.", "reads h1.")
+    source.skills[1].fields["f0"] = "u2"
+    source.release()
+    one.library.update()
+    sync(one)
+    one.library.remove("a")
+    source.skills[0].fields["f0"] = "u1"
+    source.release()
+    other.library.update()
+    other.library.new("y", "Use for mine.", body("mine", {"f0": "v1"}))
+    source.skills[0].name = "y"
+    source.release()
+    other.library.update()
+    sync(other)
+    assert (other.worktree / "conflicts/a").exists()
+    sync(one)
+    assert "sa" not in one.view().skills
+
+
+def test_a_removal_outweighs_another_machines_keeping_a_replaced_skill(world):
+    one, other, _ = world.machines
+    source = world.sources[0]
+    other.library.add(str(source), aliases={"a": "y"})
+    one.library.teach("a", "Always check ledger l1.")
+    source.skills[0] = source.new_skill("newcomer", "a", "other")
+    source.release()
+    one.library.update("a")
+    one.library.remove("a")
+    one.library.add(str(source))
+    sync(other, one)
+    assert "sa" not in one.view().skills

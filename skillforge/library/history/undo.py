@@ -85,6 +85,8 @@ class Undo:
             result = self._undo_change(old, new, current, declines)
         elif old.entry:
             result = self._undo_removal(old, new, current, declines)
+        elif new.entry and declines and current.link is Link.AWAITED and not current.declined:
+            result = old  # it still waits for its name
         elif new.entry:
             result = self._undo_arrival(old, new, current, bool(target) or not declines)
         else:

@@ -14,6 +14,7 @@ from skillforge.library.revision import Revision
 from skillforge.library.sync.files import merge_other_files
 from skillforge.library.upstream.catch_up import CatchUp, Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, free_name
+from skillforge.merge import Prefer
 from skillforge.skill.relocate import relocate
 from skillforge.store.history import log
 
@@ -112,7 +113,9 @@ class TipMerge:
 
     def _with_one_absent(self, base: Version, ours: Version, theirs: Version, updated: Version) -> Version:
         kept, absent, side = (ours, theirs, self.theirs) if ours.entry else (theirs, ours, self.ours)
-        if kept.state == updated.state or _gives_way(kept, absent, base, updated):
+        # An update keeps a deleted skill, unasked, if upstream has given its name to another.
+        is_replaced = self.ours.merged.has_name(kept.name) and _is_unwanted(absent)
+        if kept.state == updated.state or _gives_way(kept, absent, base, bool(updated.entry) or is_replaced):
             marks = merge_marks(base, ours, theirs)
             if kept.tests.items() - base.tests.items():
                 self.notes.append(
@@ -154,7 +157,9 @@ class TipMerge:
             ):
                 continue
             is_free = base.entry and base.name.casefold() not in taken
-            name = base.name if is_free else free_name(version.name, taken)
+            # Not the name of a skill that this merge removes, or history would take the two for one.
+            used = [*taken, *self.ours.names(), *self.theirs.names()]
+            name = base.name if is_free else free_name(version.name, used)
             taken.add(name.casefold())
             versions[index] = replace(version, name=name)
             self.notes.append(
@@ -175,17 +180,28 @@ def _carry_over(row: Row, heir: Row) -> None:
             row[kept] = updated
 
 
-def _gives_way(kept: Version, absent: Version, base: Version, updated: Version) -> bool:
+def _is_unwanted(version: Version) -> bool:
+    return bool(version.declined) or version.link in (Link.FOLLOWS, Link.ORPHANED)
+
+
+def _gives_way(kept: Version, absent: Version, base: Version, outlives_update: bool) -> bool:
     """Whether a person took the skill away on one side, and the other only took or declined updates."""
-
-    def is_unwanted(version: Version) -> bool:
-        return bool(version.declined) or version.link in (Link.FOLLOWS, Link.ORPHANED)
-
     if kept.disputes != base.disputes:
-        return False
+        return _is_unwanted(absent) and _only_disputes_an_update(kept, base)
     if not base.entry:
-        return is_unwanted(absent) and not is_unwanted(base) and kept.entry == kept.base.entry
-    if not updated.entry or (base.link is Link.FOLLOWS and not is_unwanted(absent)):
+        return _is_unwanted(absent) and not _is_unwanted(base) and kept.entry == kept.base.entry
+    if not outlives_update or (base.link is Link.FOLLOWS and not _is_unwanted(absent)):
         return False
     moved, _ = advance(replace(base, declined=""), kept.base, Policy())
     return kept.entry in (base.entry, moved.entry)
+
+
+def _only_disputes_an_update(kept: Version, base: Version) -> bool:
+    """Whether its new disputes have no words but the base's and upstream's."""
+    if not (base.entry and base.base and kept.base and set(kept.disputes) > set(base.disputes)):
+        return False
+    known = [base.merge_upstream(kept.base, prefer=side).files for side in (Prefer.OURS, Prefer.THEIRS)]
+    waiting = [kept.sides_of(key).get("theirs", {}) for key in set(kept.disputes) - set(base.disputes)]
+    return all(
+        relocate(folder, base.base.path, kept.base.path) in known for folder in (kept.folder, *waiting)
+    )

@@ -96,7 +96,12 @@ def add(
         bundle = vendoring.bundle_name(vendor, origin, name)
         names = list(vendor.bundles[bundle].skills)
         if (chosen or renames) and bundle in revision.merged.bundles:
-            return [one for one in names if vendor.original(one).upstream_name in (*chosen, *renames)]
+            # By its new name if it has one, since a skill that upstream replaced may share the other.
+            aliased = {theirs: ours for theirs, ours in renames.items() if ours in names}
+            asked = {*chosen, *renames} - aliased.keys()
+            return [
+                one for one in names if one in aliased.values() or vendor.original(one).upstream_name in asked
+            ]
         return [] if any(revision.base(one).bundle == bundle for one in revision.names()) else names
 
     if not dry_run:
