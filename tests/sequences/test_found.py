@@ -289,3 +289,15 @@ def test_a_removal_outweighs_another_machines_keeping_a_replaced_skill(world):
     one.library.add(str(source))
     sync(other, one)
     assert "sa" not in one.view().skills
+
+
+def test_a_skills_marks_follow_a_git_revert_of_its_rename(world):
+    machine, source = world.machines[0], world.sources[0]
+    machine.library.pin("a")
+    machine.library.disable("a")
+    source.skills[0].name = "z"
+    source.release()
+    machine.library.update()
+    assert machine.git("revert", "--no-edit", "vendor").returncode == 0
+    machine.library.check()
+    assert sorted(machine.git("ls-files", "pinned", "disabled").stdout.split()) == ["disabled/a", "pinned/a"]

@@ -119,16 +119,16 @@ def _after_revert(before: Revision, after: Revision, commit: Commit) -> Changes:
         for one in versions
         if one.entry or not after.entry(one.name) or before.entry(one.name)
     ]
-    # Git looks for a test where the reverted commit put it, and a rename may have moved it since.
-    moved_tests: Changes = {
+    # Git leaves tests and marks behind when it undoes a rename, and cannot find them after a later one.
+    moved: Changes = {
         path: before.tree.entry(path)
         for path in set(start.changed_paths(before.tree)) - as_git_left
-        if (name := layout.skill_tested_by(path))
-        and before.entry(name)
-        and after.entry(name)
+        if layout.is_in(path, layout.TESTS, *layout.MARKS)
+        and (name := layout.skill_named_by(path))
+        and bool(before.entry(name)) == bool(after.entry(name))
         and after.tree.entry(path) == start.entry(path)
     }
-    return record_changes(after, versions, upstream) | moved_tests | rescued
+    return record_changes(after, versions, upstream) | moved | rescued
 
 
 def _deleted_by_mistake(old: Revision, new: Revision, before: Revision, after: Revision) -> Changes:
