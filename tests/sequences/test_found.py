@@ -7,9 +7,14 @@ from tests.sequences.world import World, body
 from tests.support.library import replace_in
 
 
+@pytest.fixture(scope="module")
+def worlds(copies_of):
+    return copies_of(World)
+
+
 @pytest.fixture
-def world(tmp_path):
-    return World(tmp_path / "world")
+def world(worlds):
+    return worlds.fresh()
 
 
 def sync(*machines):
