@@ -161,15 +161,27 @@ def test_a_lesson_follows_a_rename_that_git_took_for_an_edit(world):
     ]
 
 
-def test_a_lesson_is_no_rewording_of_one_that_both_machines_reverted(world):
+@pytest.mark.parametrize("steps", [["revert"], ["revert", "l3"], ["l3", "revert"]])
+def test_a_lesson_is_no_rewording_of_one_that_both_machines_reverted(world, steps):
     one, other, _ = world.machines
     wrong = one.library.teach("a", "Always check ledger l1.").commit
     sync(one, other)
     other.library.teach("a", "Always check ledger l2.")
-    for machine in (one, other):
-        machine.library.revert(wrong)
+    other.library.revert(wrong)
+    for step in steps:
+        one.library.revert(wrong) if step == "revert" else one.library.teach("a", "Always check ledger l3.")
     sync(other, one)
-    assert one.view().skills["sa"].lessons == {"l2"} and not one.view().held
+    assert one.view().skills["sa"].lessons == {"l2", *steps} - {"revert"} and not one.view().held
+
+
+def test_a_rewording_of_a_lesson_that_another_machine_reverted_is_held(world):
+    one, other, _ = world.machines
+    wrong = one.library.teach("a", "Always check ledger l1.").commit
+    sync(one, other)
+    replace_in(other.worktree / "skills/a/SKILL.md", "Always check ledger l1.", "Always read ledger l1.")
+    one.library.revert(wrong)
+    sync(other, one)
+    assert one.view().held == {"a"} and not one.view().skills["sa"].lessons
 
 
 def test_restoring_an_own_skill_leaves_a_deleted_one_removed(world):

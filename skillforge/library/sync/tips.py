@@ -12,6 +12,7 @@ from skillforge.library.layout import skill_path
 from skillforge.library.likeness import RELATED, likeness
 from skillforge.library.revision import Revision
 from skillforge.library.sync.files import merge_other_files
+from skillforge.library.sync.shared_changes import with_shared_changes
 from skillforge.library.upstream.catch_up import CatchUp, Policy, advance
 from skillforge.library.versions import Link, Version, changes_to, free_name
 from skillforge.merge import Prefer
@@ -89,27 +90,10 @@ class TipMerge:
         )
         result, notes = merge(base)
         if base.entry and set(result.disputes) - {*ours.disputes, *theirs.disputes}:
-            result, notes = merge(self._with_shared_changes(base, ours, theirs))
+            sides = (self.ours, ours), (self.theirs, theirs)
+            result, notes = merge(with_shared_changes(base, self.base.commit, *sides))
         self.notes += notes
         return result
-
-    def _with_shared_changes(self, base: Version, ours: Version, theirs: Version) -> Version:
-        """The base, with each commit of one side whose change the other side has made too.
-
-        If both took a lesson away, what one of them taught in its place is then no rewording of it.
-        """
-        folder, paths = base.folder, [base.base.path]
-        for side, own, other in ((self.ours, ours, theirs), (self.theirs, theirs, ours)):
-            refs = side.commit, f"^{self.base.commit}", f"^{side.vendor}"
-            names = sorted({base.name, own.name})
-            for commit in reversed(log(side.objects.path, *refs, paths=list(map(skill_path, names)))):
-                for name in names if len(commit.parents) == 1 and commit.op != "merge" else ():
-                    old, new = (side.at(one).folder(name) for one in (commit.parents[0], commit.id))
-                    here, there = (forks.merge_versions(old, to, new, paths) for to in (folder, other.folder))
-                    is_shared = there.clean and there.files == relocate(other.folder, *paths)
-                    if old and new and is_shared and here.clean:
-                        folder = here.files
-        return base if folder == base.folder else base.with_files(folder)
 
     def _with_one_absent(self, base: Version, ours: Version, theirs: Version, updated: Version) -> Version:
         kept, absent, side = (ours, theirs, self.theirs) if ours.entry else (theirs, ours, self.ours)
